@@ -1,0 +1,13 @@
+"""The errors that derive-gd raises. A message gives what, where and the remedy."""
+
+
+class DeriveError(Exception):
+    """The base of every error of the tool."""
+
+
+class InputError(DeriveError, ValueError):
+    """A spec, a formula, a file or an option is wrong. Commands exit with 2."""
+
+
+class CheckError(DeriveError):
+    """A claim was refuted or a module failed its check. Commands exit with 1."""

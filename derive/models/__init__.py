@@ -1,0 +1,1 @@
+"""The built-in specs, one TOML file each."""

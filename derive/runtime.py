@@ -1,0 +1,14 @@
+"""The trainers' runtime, as the tool itself imports it.
+
+The repository's `templates/` is installed as `derive.templates`, a mapping that type
+checkers cannot follow.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from templates import _runtime as runtime
+else:
+    from derive.templates import _runtime as runtime
+
+__all__ = ["runtime"]

@@ -1,0 +1,1 @@
+"""Layouts of a generated module, and the runtime that is copied beside it."""
