@@ -13,12 +13,13 @@ only *broadcast* to its shape: a constant derivative is a plain number.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
-from .parameters import Parameters
+from .parameters import Parameters, find, home
 
 Array: TypeAlias = NDArray[Any]
 Kernel: TypeAlias = Callable[..., Any]
@@ -123,6 +124,14 @@ class Model(Generic[P]):
     quadratic: bool = False
     likelihood: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def layouts(self) -> dict[Any, Any]:
+        """The runtime's cache of what it has worked out for each set of sizes."""
+        return {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find, (home(self.module), "_MODEL")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,211 @@
+"""Rows, handed out in blocks whose results merge associatively.
+
+The solvers know only `Rows`. `Table` is the kind that this process holds, in memory
+or mapped; another kind may compute its blocks elsewhere. Tasks and merges pickle.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from .layout import Layout
+from .model import Array
+
+T = TypeVar("T")
+
+# A block's data stays in the second-level cache, and its temporaries stay below the
+# 128 KB at which malloc maps fresh pages for each of them.
+BLOCK_DATA = 1 << 18
+BLOCK_TEMPORARY = 16_000
+MOST_ROWS = 8192
+FEWEST_ROWS = 512
+SPARSE_ROWS = 1 << 18  # slicing a sparse matrix copies it, and no cache is gained
+# Blocks merge within fixed groups, so the result does not depend on the threads.
+GROUPS = 16
+THREADED_BLOCKS = 8
+MOST_THREADS = 4  # NumPy's calls on a block are too short for more to share the GIL
+
+_ONES = np.ones(MOST_ROWS)
+_ONES.flags.writeable = False
+
+
+@dataclass(slots=True)
+class Block:
+    """Some rows as the kernels take them: float64, with rows on the last axis."""
+
+    data: list[Any]
+    weight: Array
+    weighted: bool
+    rows: range | Array  # their numbers in the user's data
+    design: Any = None  # kept here by the first task that needs it
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A one-hot column, held as the number of each row's class."""
+
+    codes: Array
+    classes: int
+
+    def __getitem__(self, rows: slice | Array) -> "Labels":
+        return Labels(self.codes[rows], self.classes)
+
+
+class Rows(Protocol):
+    """A data set that has been read. Rows of weight zero are left out of it."""
+
+    count: int
+    total: float  # of the weights
+    weighted: bool
+
+    def reduce(self, task: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        """Run a task on every block, with NumPy's warnings off, and merge in order."""
+
+    def sample(self, count: int) -> "Table":
+        """Return about `count` rows from all over the data, the same every time."""
+
+    def check(self) -> None:
+        """Raise `ValueError` if a value whose check was put off is not finite."""
+
+
+def is_sparse(array: object) -> bool:
+    """Tell a SciPy sparse matrix without importing SciPy."""
+    return hasattr(array, "tocsr")
+
+
+class Table:
+    """Columns with rows first, of any numeric type, converted a block at a time."""
+
+    def __init__(
+        self,
+        layout: Layout[Any],
+        columns: Sequence[Any],
+        length: int,
+        weight: Array | None = None,
+        checks: Sequence[Callable[[], None]] = (),
+    ) -> None:
+        self.layout, self.columns, self.weight = layout, columns, weight
+        self.length = self.count = length
+        self.total = float(length)
+        self.weighted = weight is not None
+        self.first = 0  # the number of the first row, where this is part of a whole
+        self._checks = checks
+        self._whole: Block | None = None
+        if weight is not None:
+            self.count = int(np.count_nonzero(weight))
+            self.total = float(weight.sum())
+        self.sparse = any(map(is_sparse, columns))
+        fits = min(
+            BLOCK_DATA // max(layout.row_width, 1),
+            BLOCK_TEMPORARY // layout.port_width,
+            MOST_ROWS,
+        )
+        self.step = SPARSE_ROWS if self.sparse else max(fits, FEWEST_ROWS)
+
+    def check(self) -> None:
+        for check in self._checks:
+            check()
+        self._checks = ()
+
+    def counted(self) -> Array:
+        """Return the numbers of the rows that count."""
+        if self.weight is None:
+            return np.arange(self.length)
+        return np.flatnonzero(self.weight)
+
+    def sample(self, count: int) -> "Table":
+        if count >= self.count:
+            return self
+        # One row from each of `count` equal stretches suits sorted data; the golden
+        # ratio's multiples keep the choice out of step with any period in the rows.
+        stretch = np.arange(count)
+        within = stretch * 0.6180339887498949 % 1
+        chosen = ((stretch + within) * (self.count / count)).astype(np.intp)
+        if self.count < self.length:
+            chosen = self.counted()[chosen]
+        weight = None if self.weight is None else self.weight[chosen]
+        columns = [_rows_of(column, chosen) for column in self.columns]
+        return Table(self.layout, columns, count, weight)
+
+    def take(self, rows: range | Array) -> Block:
+        """Return the given rows as one block."""
+        columns, weight = self.columns, self.weight
+        if not isinstance(rows, range) or len(rows) < self.length:
+            where = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+            columns = [_rows_of(column, where) for column in columns]
+            weight = None if weight is None else weight[where]
+        if weight is None:
+            weight = (
+                _ONES[: len(rows)] if len(rows) <= MOST_ROWS else np.ones(len(rows))
+            )
+        if self.first:
+            rows = np.asarray(rows) + self.first
+        return Block(list(map(_for_kernel, columns)), weight, self.weighted, rows)
+
+    def blocks(self, first: int = 0, last: int | None = None) -> Iterator[Block]:
+        """Yield the blocks from one row up to another."""
+        for start in range(first, min(last or self.length, self.length), self.step):
+            stop = min(start + self.step, self.length)
+            if self.weight is None or self.count == self.length:
+                yield self.take(range(start, stop))
+            elif (kept := np.flatnonzero(self.weight[start:stop])).size:
+                yield self.take(kept + start)
+
+    def reduce(self, task: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        if self.length <= self.step:
+            if self._whole is None:
+                self._whole = next(self.blocks())
+            return task(self._whole)
+        blocks = -(-self.length // self.step)
+        span = -(-blocks // GROUPS) * self.step
+
+        def group(first: int) -> list[T]:
+            with np.errstate(all="ignore"):
+                results = map(task, self.blocks(first, first + span))
+                return [reduce(merge, results, head) for head in results]
+
+        starts = range(0, self.length, span)
+        threads = _threads() if blocks >= THREADED_BLOCKS else 1
+        groups = _map_in_threads(group, starts, threads)
+        return reduce(merge, (result for found in groups for result in found))
+
+
+def _rows_of(column: Any, rows: slice | Array) -> Any:
+    dense = isinstance(column, np.ndarray) and column.flags.c_contiguous
+    if dense and not isinstance(rows, slice):
+        return column.take(rows, axis=0)  # several times faster than indexing
+    return column[rows]
+
+
+def _for_kernel(column: Any) -> Any:
+    if isinstance(column, Labels):
+        return (column.codes == np.arange(column.classes)[:, None]).astype(np.float64)
+    if column.ndim == 1:
+        return np.ascontiguousarray(column, dtype=np.float64)
+    if column.dtype != np.float64:
+        column = column.astype(np.float64)
+    return column.T if column.ndim == 2 else np.moveaxis(column, 0, -1)
+
+
+def _threads() -> int:
+    """Return how many threads to use: the cores, or `OMP_NUM_THREADS` if fewer."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, MOST_THREADS, int(asked) if asked.isdigit() else cores)
+
+
+def _map_in_threads(work: Callable[[int], T], items: range, threads: int) -> list[T]:
+    if threads <= 1:
+        return list(map(work, items))
+    # Imported here to keep a trainer's import short. A pool that is not kept cannot
+    # be broken by a fork.
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))

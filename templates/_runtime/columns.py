@@ -1,0 +1,189 @@
+"""One piece of the user's data: its type, its values and its class labels."""
+
+from math import inf, isfinite
+from typing import Any
+
+import numpy as np
+
+from .blocks import Labels, is_sparse
+from .model import Array, Column
+from .parameters import spoken
+
+CHUNK = 1 << 16  # values tested at a time, so that no temporary grows with the data
+SHORT_DOT = 10_000  # above this a dot product wakes the threads of BLAS
+
+
+def as_array(given: Any, name: str) -> Array:
+    """Return anything array-like as an array, without copying one that is."""
+    if type(given) is np.ndarray:
+        return given
+    if hasattr(given, "mask") and hasattr(given, "filled") and np.any(given.mask):
+        row = np.argwhere(np.atleast_1d(given.mask))[0][0]
+        raise ValueError(f"{name} is masked in row {row}; drop or fill such rows")
+    try:
+        return np.asarray(given)
+    except ValueError as error:
+        raise ValueError(f"{name} has rows of unequal lengths") from error
+
+
+def as_numbers(given: Any, name: str) -> Array:
+    """Return an array of booleans, integers or floats, or say what else it holds."""
+    array = as_array(given, name)
+    if array.dtype.kind in "fiub":
+        return array
+    if array.dtype.kind == "O":
+        try:
+            return array.astype(np.float64)
+        except (TypeError, ValueError):
+            for index, value in np.ndenumerate(array):
+                if not hasattr(value, "__float__"):
+                    raise ValueError(
+                        f"{name} is {value!r}{_place(index, given)}, not a number; "
+                        "convert, drop or fill such rows"
+                    ) from None
+    kind = "text" if array.dtype.kind in "USTO" else f"{array.dtype} values"
+    raise ValueError(f"{name} holds {kind}; convert it to real numbers")
+
+
+def check_finite(array: Any, name: str, given: Any = None) -> None:
+    """Raise `ValueError` at the first NaN or infinity. `given` may name columns."""
+    if array.dtype.kind != "f":
+        return
+    if is_sparse(array):
+        for entry in np.flatnonzero(~np.isfinite(array.data))[:1]:
+            row = np.searchsorted(array.indptr, entry, side="right") - 1
+            raise _not_finite(
+                name, array.data[entry], (row, array.indices[entry]), given
+            )
+        return
+    if array.size <= SHORT_DOT and isfinite(np.vdot(array, array)):
+        return
+    step = max(CHUNK * len(array) // array.size, 1)
+    for start in range(0, len(array), step):
+        finite = np.isfinite(array[start : start + step])
+        if not finite.all():
+            row, *rest = np.argwhere(~finite)[0]
+            index = (row + start, *rest)
+            raise _not_finite(name, array[index], index, given)
+
+
+def check_values(array: Any, column: Column, given: Any = None) -> None:
+    """Raise `ValueError` at the first value that the column may not hold."""
+    name = spoken(column.name)
+    if column.values:
+        check_finite(array, name, given)
+        wanted = "one of " + ", ".join(f"{value:g}" for value in column.values)
+        bad = array != column.values[0]
+        for value in column.values[1:]:
+            bad &= array != value
+    elif column.low > -inf or column.high < inf:
+        least, most = float(array.min()), float(array.max())
+        if column.low <= least and most <= column.high and isfinite(most - least):
+            return
+        check_finite(array, name, given)
+        wanted = f"between {column.low:g} and {column.high:g}"
+        if column.low == -inf or column.high == inf:
+            above = column.high == inf
+            wanted = f"at least {column.low:g}" if above else f"at most {column.high:g}"
+        if is_sparse(array):
+            raise ValueError(f"{name} must be {wanted}, and is not")
+        bad = (array < column.low) | (array > column.high)
+    else:
+        check_finite(array, name, given)
+        return
+    if bad.any():
+        index = np.unravel_index(bad.argmax(), bad.shape)
+        raise ValueError(
+            f"{name} is {array[index]:g}{_place(index, given)}, and must be {wanted}; "
+            "recode it, or declare another range in the spec"
+        )
+
+
+def check_one_hot(array: Array, name: str) -> None:
+    """Raise `ValueError` at the first row that is not a single 1 among zeros."""
+    step = max(CHUNK // array.shape[1], 1)
+    for start in range(0, len(array), step):
+        part = array[start : start + step]
+        ones = part == 1
+        if np.count_nonzero(part) == len(part) and ones.any(axis=1).all():
+            continue
+        bad = (np.count_nonzero(part, axis=1) != 1) | ~ones.any(axis=1)
+        raise ValueError(
+            f"{name} is not one-hot in row {start + bad.argmax()}; give each row "
+            "a single 1 among zeros, or give class labels"
+        )
+
+
+def encode(
+    labels: Array, name: str, classes: tuple[Any, ...] | None, count: int | None
+) -> tuple[Labels, tuple[Any, ...]]:
+    """Number class labels, by the `classes` of a fit or else in sorted order.
+
+    Where only their `count` is known and some are absent, whole numbers below it
+    are taken as the numbers of the classes.
+    """
+    found, codes = _distinct(labels, name)
+    if classes is None:
+        classes = found
+        if count is not None and count != len(found):
+            classes = tuple(range(count))
+            if not set(found) <= set(classes):
+                raise ValueError(
+                    f"{name} holds {len(found)} different labels, and the model has "
+                    f"{count} classes; give one-hot rows, or labels 0 to {count - 1}"
+                )
+    if found != classes:
+        number = {label: index for index, label in enumerate(classes)}
+        for label in found:
+            if label not in number:
+                raise ValueError(
+                    f"{name} holds the label {label!r}, which is none of the fitted "
+                    f"classes {list(classes)}"
+                )
+        codes = np.array([number[label] for label in found])[codes]
+    return Labels(codes, len(classes)), classes
+
+
+def _distinct(labels: Array, name: str) -> tuple[tuple[Any, ...], Array]:
+    """Return the different labels in order, and each row's place among them."""
+    if labels.dtype.kind == "f":
+        check_finite(labels, name)
+        whole = labels.astype(np.int64)
+        if (fractional := whole != labels).any():
+            row = fractional.argmax()
+            raise ValueError(
+                f"{name} is {labels[row]:g} in row {row}; "
+                "class labels are whole numbers or text"
+            )
+        labels = whole
+    if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < CHUNK:
+        present = np.bincount(labels) > 0  # no sort
+        codes = labels if present.all() else (np.cumsum(present) - 1)[labels]
+        return tuple(np.flatnonzero(present).tolist()), codes
+    try:
+        found, codes = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise ValueError(
+            f"{name} has missing labels, or mixes text and numbers; "
+            "drop or fill such rows"
+        ) from error
+    if any(label != label for label in found):
+        raise ValueError(f"{name} has missing labels; drop or fill such rows")
+    return tuple(found.tolist()), codes
+
+
+def _not_finite(
+    name: str, value: Any, index: tuple[Any, ...], given: Any
+) -> ValueError:
+    shown = "NaN" if np.isnan(value) else "infinite"
+    return ValueError(
+        f"{name} is {shown}{_place(index, given)}; drop or fill such rows"
+    )
+
+
+def _place(index: tuple[Any, ...], given: Any) -> str:
+    if len(index) < 2:
+        return f" in row {index[0]}" if index else ""
+    named = hasattr(given, "columns")
+    column = repr(given.columns[index[1]]) if named else ", ".join(map(str, index[1:]))
+    return f" in row {index[0]}, column {column}"

@@ -1,0 +1,145 @@
+"""Linear algebra on the ports' designs, from per-row derivatives to whole ones.
+
+A port's design is a list of pieces, each an ``(m, rows)`` matrix, that would stack
+into the whole. Small ones are stacked; a large matrix of features is left in place.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .blocks import Block, is_sparse
+from .layout import Layout
+from .model import Array
+
+Design = list[Any]
+STACKED = 1 << 14  # numbers that cost less to copy than to multiply piece by piece
+
+
+def designs(
+    layout: Layout[Any], constants: Sequence[Any], block: Block
+) -> list[Design]:
+    """Return the design of each port on a block."""
+    if block.design is None:
+        ports = layout.model.design(*block.data, *constants)
+        block.design = [
+            _pieces(terms, [p.shape[1] for p in places], len(block.weight))
+            for terms, places in zip(ports, layout.terms, strict=True)
+        ]
+    found: list[Design] = block.design
+    return found
+
+
+def _pieces(terms: Sequence[Any], widths: list[int], rows: int) -> Design:
+    pieces: Design = []
+    run: list[tuple[Any, int]] = []
+    for term, width in zip(terms, widths, strict=True):
+        large = width > 1 and width * rows > STACKED
+        if is_sparse(term) or (large and np.shape(term) == (width, rows)):
+            pieces += [*_stacked(run, rows), term]
+            run = []
+        else:
+            run.append((term, width))
+    return pieces + _stacked(run, rows)
+
+
+def _stacked(run: list[tuple[Any, int]], rows: int) -> Design:
+    if not run:
+        return []
+    piece, at = np.empty((sum(width for _, width in run), rows)), 0
+    for term, width in run:
+        piece[at : at + width] = term
+        at += width
+    return [piece]
+
+
+def by_entry(value: Any, shape: tuple[int, ...], rows: int) -> Array:
+    """Return a per-row result for a port as (K, rows), whatever broadcasts to it."""
+    if getattr(value, "shape", None) != (*shape, rows):
+        full = np.empty((*shape, rows))
+        full[...] = value
+        value = full
+    result: Array = value.reshape(-1, rows)
+    return result
+
+
+def apply(design: Design, matrix: Array) -> Array:
+    """Return `matrix @ design`: what (K, m) coefficients give in each row."""
+    total, at = None, 0
+    for piece in design:
+        part = matrix[:, at : at + piece.shape[0]] @ piece
+        total = part if total is None else total + part
+        at += piece.shape[0]
+    return np.asarray(total)
+
+
+def pull(design: Design, by_row: Array) -> Array:
+    """Return `by_row @ design.T`: (K, rows) values summed against the design."""
+    if len(design) == 1:
+        return np.asarray(by_row @ design[0].T)
+    return np.concatenate([by_row @ piece.T for piece in design], axis=1)
+
+
+def scaled(piece: Any, by_row: Array) -> Any:
+    """Return a piece with each row of the data multiplied by a number."""
+    return piece.multiply(by_row[None, :]) if is_sparse(piece) else piece * by_row
+
+
+def products(left: Design, right: Design) -> Array:
+    """Return `left @ right.T`. NumPy halves the work where the two are the same."""
+    if len(left) == len(right) == 1:
+        return _dense(left[0] @ right[0].T)
+    found: list[list[Array]] = []
+    for i, a in enumerate(left):
+        mirrored = [row[i].T for row in found] if left is right else []
+        found.append(mirrored + [_dense(a @ b.T) for b in right[len(mirrored) :]])
+    return np.concatenate([np.concatenate(row, axis=1) for row in found])
+
+
+def _dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
+
+
+def weighted_products(left: Design, by_row: Array, right: Design) -> Array:
+    """Return `left @ diag(c) @ right.T` for each row c of `by_row`, as (m, K * m')."""
+    (first, *others), (second, *more) = left, right
+    if not (others or more or is_sparse(first) or is_sparse(second)):
+        if len(by_row) == 1:
+            return np.asarray(first @ (second * by_row).T)
+        if len(first) == 1:
+            return np.asarray((by_row * first) @ second.T).reshape(1, -1)
+        if by_row.size * len(second) <= 4 * STACKED or len(second) == 1:
+            spread = (by_row[:, None] * second).reshape(-1, by_row.shape[1])
+            return np.asarray(first @ spread.T)
+    return np.concatenate([_weighted(left, c, right) for c in by_row], axis=1)
+
+
+def _weighted(left: Design, by_row: Array, right: Design) -> Array:
+    least, most = by_row.min(), by_row.max()
+    if least == most:
+        return np.asarray(least * products(left, right))
+    if left is right and (least >= 0 or most <= 0):
+        root = np.sqrt(np.abs(by_row))
+        half = [scaled(piece, root) for piece in left]
+        return products(half, half) * (1.0 if least >= 0 else -1.0)
+    return products(left, [scaled(piece, by_row) for piece in right])
+
+
+def row_gradients(
+    layout: Layout[Any], ports: list[Design], slopes: Sequence[Any], rows: int
+) -> Array:
+    """Return each row's derivative by each parameter, as (parameters, rows)."""
+    found, at = np.empty((len(layout.order), rows)), 0
+    for design, slope, shape, places in zip(
+        ports, slopes, layout.port_shapes, layout.ports, strict=True
+    ):
+        port = found[at : at + places.size].reshape(*places.shape, rows)
+        at += places.size
+        factor = by_entry(slope, shape, rows)[:, None] if shape else slope
+        start = 0
+        for piece in design:
+            stop = start + piece.shape[0]
+            np.multiply(factor, _dense(piece), out=port[:, start:stop])
+            start = stop
+    return layout.gather(found)

@@ -1,0 +1,159 @@
+"""Where each parameter lies in the flat vector that the solvers see."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from math import prod
+from typing import Any, Generic
+
+import numpy as np
+
+from .model import Array, Model, P
+from .parameters import CLASSES, Parameters, assemble, identifier, spoken
+
+Shape = tuple[int, ...]
+CACHED_LAYOUTS = 32
+
+
+class Layout(Generic[P]):
+    """A model with all its sizes known. Get one from `layout_of`, which caches."""
+
+    def __init__(self, model: Model[P], sizes: Mapping[str, int]) -> None:
+        self.model = model
+        self.sizes = dict(sizes)
+        self.names = [parameter.name for parameter in model.parameters]
+        self.shapes = [self.shape(parameter.shape) for parameter in model.parameters]
+        self.port_shapes = [self.shape(port.shape) for port in model.ports]
+        self.counts = [prod(shape) for shape in self.shapes]
+        self.slices: list[slice] = []
+        self.size = 0
+        for count in self.counts:
+            self.slices.append(slice(self.size, self.size + count))
+            self.size += count
+        self._places = [
+            (where if shape else where.start, shape if len(shape) > 1 else None)
+            for where, shape in zip(self.slices, self.shapes, strict=True)
+        ]
+        self.row_width = sum(prod(self.shape(column.shape)) for column in model.data)
+        self.port_width = max(prod(shape) for shape in [(), *self.port_shapes])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return layout_of, (self.model, self.sizes)
+
+    def shape(self, axes: Sequence[str | int]) -> Shape:
+        """Return a declared shape in numbers. An axis that nothing sets has size 1."""
+        return tuple(self.sizes.get(a, 1) if isinstance(a, str) else a for a in axes)
+
+    def split(self, flat: Array) -> list[Any]:
+        """Return views of a flat vector, as the kernels take them."""
+        return [
+            flat[where].reshape(shape) if shape else flat[where]
+            for where, shape in self._places
+        ]
+
+    def join(self, values: Sequence[Any], out: Array | None = None) -> Array:
+        """Return one flat vector of values that broadcast to the parameters."""
+        flat = np.empty(self.size) if out is None else out
+        for (where, shape), value in zip(self._places, values, strict=True):
+            if shape:
+                flat[where].reshape(shape)[...] = value
+            else:
+                flat[where] = value
+        return flat
+
+    def params(self, flat: Array, classes: tuple[Any, ...] | None = None) -> P:
+        """Return the module's `Params` for a flat vector."""
+        flat = flat.copy()
+        flat.flags.writeable = False
+        fields = {
+            name: value if shape else float(value)
+            for name, shape, value in zip(
+                self.names, self.shapes, self.split(flat), strict=True
+            )
+        }
+        if classes is not None:
+            fields[CLASSES] = classes
+        return assemble(self.model.params, fields)
+
+    def spread(self, attribute: str) -> Array:
+        """Return an attribute of each `Parameter`, once for each of its entries."""
+        values = [getattr(parameter, attribute) for parameter in self.model.parameters]
+        return np.repeat(values, self.counts)
+
+    def label(self, entry: int) -> str:
+        """Return the name of one entry of the flat vector, such as `w[2]`."""
+        which = next(i for i, where in enumerate(self.slices) if entry < where.stop)
+        name, shape = spoken(self.names[which]), self.shapes[which]
+        if not shape:
+            return name
+        index = np.unravel_index(entry - self.slices[which].start, shape)
+        return f"{name}[{', '.join(map(str, index))}]"
+
+    @cached_property
+    def terms(self) -> list[list[Array]]:
+        """For each term of each port, the (K, m) places of its parameter's entries."""
+        places = dict(zip(self.names, self.split(np.arange(self.size)), strict=True))
+        return [
+            [
+                (places[t].T if t in port.transposed else places[t]).reshape(
+                    prod(shape), -1
+                )
+                for t in port.terms
+            ]
+            for port, shape in zip(self.model.ports, self.port_shapes, strict=True)
+        ]
+
+    @cached_property
+    def ports(self) -> list[Array]:
+        """For each port, the places that multiply the rows of its whole design."""
+        return [np.hstack(terms) for terms in self.terms]
+
+    @cached_property
+    def order(self) -> Array:
+        """The places of all ports' entries, port by port. A place may recur."""
+        return np.concatenate([places.ravel() for places in self.ports])
+
+    @cached_property
+    def _inverse(self) -> Array | slice | None:
+        if np.array_equal(self.order, np.arange(self.size)):
+            return slice(None)
+        once = np.array_equal(np.sort(self.order), np.arange(self.size))
+        return np.argsort(self.order) if once else None
+
+    def gather(self, by_port: Array) -> Array:
+        """Sum an array whose first axis follows `order` into the flat order."""
+        if self._inverse is not None:
+            return by_port[self._inverse]
+        flat = np.zeros((self.size, *by_port.shape[1:]))
+        np.add.at(flat, self.order, by_port)
+        return flat
+
+
+def layout_of(model: Model[P], sizes: Mapping[str, int]) -> Layout[P]:
+    """Return the layout of a model at these sizes."""
+    key = tuple(sizes.items())
+    layout: Layout[P] | None = model.layouts.get(key)
+    if layout is None:
+        if len(model.layouts) >= CACHED_LAYOUTS:
+            model.layouts.clear()
+        layout = model.layouts[key] = Layout(model, sizes)
+    return layout
+
+
+def by_name(model: Model[Any], given: object, what: str) -> dict[str, Any]:
+    """Return a `Params` or a dict of the user's with its keys as identifiers."""
+    if type(given) is model.params:
+        return vars(given)
+    if not isinstance(given, Parameters | Mapping):
+        raise ValueError(
+            f"{what} must be a Params or a dict by parameter name, "
+            f"not a {type(given).__name__}"
+        )
+    named = {identifier(name): given[name] for name in given}
+    known = [parameter.name for parameter in model.parameters]
+    for name in named:
+        if name not in known:
+            raise ValueError(
+                f"{what} names {spoken(name)!r}, which is no parameter of this model; "
+                f"it has {', '.join(map(spoken, known))}"
+            )
+    return named
