@@ -1,0 +1,68 @@
+"""The records that pass between the stages of reading a file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from derive.errors import InputError
+from derive.workbench.tables.cells import Cell, Notation, as_text
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """One field for each flag that settles an ambiguity. None means: find out."""
+
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    skip: int | None = None  # lines above the table
+    footer: int | None = None  # rows at its end that are not data
+    sheet: str | None = None
+    missing: Sequence[str] = ()  # further spellings of a missing value
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}.")
+        for flag, count in (("--skip", self.skip), ("--footer", self.footer)):
+            if count is not None and count < 0:
+                raise InputError(f"{flag} is a count, 0 or more, not {count}.")
+
+
+class Row(NamedTuple):
+    """The cells of one record, and the line of the file on which it starts."""
+
+    line: int
+    cells: Sequence[Cell]
+
+    @property
+    def texts(self) -> list[str]:
+        return [as_text(cell) for cell in self.cells]
+
+    @property
+    def is_blank(self) -> bool:
+        return all(isinstance(cell, str) and not cell.strip() for cell in self.cells)
+
+    @property
+    def is_comment(self) -> bool:
+        return str(self.cells[0])[:2] in ("# ", "#")
+
+    @property
+    def excerpt(self) -> str:
+        """The start of the row, quoted for a message."""
+        text = ", ".join(filter(None, self.texts))
+        return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A file's body, cut into columns whose cells are yet to be interpreted."""
+
+    names: Sequence[str] | None
+    columns: Sequence[NDArray[Any]]  # float64, or objects that are cells
+    line: Callable[[int], int]  # from a row's index to its line in the file
+    notation: Notation
+    notes: Sequence[str] = ()
+    unit: str = "line"  # what messages call a line
