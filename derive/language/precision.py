@@ -1,0 +1,120 @@
+"""Real arithmetic in mpmath, with a precision that grows until two runs agree."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import mpmath
+
+from derive.language.functions import Entry
+
+_PRECISIONS = (128, 192, 512, 1536, 1600, 4096, 4160)
+_AGREEMENT = 2.0**-60
+_NEGLIGIBLE = -1070  # Below 2**this, a float is 0.
+_LARGEST = 2048  # mpmath's time grows with the size of an argument, up to 2**this.
+_SLOW_BITS = 1600  # Where the gamma functions start to take seconds.
+
+
+class Undefined(ArithmeticError):
+    """A value is not real, or is too extreme to compute."""
+
+
+@cache
+def context(bits: int) -> Any:
+    """Return an mpmath context of our own, so that the global one stays as it is."""
+    mp = mpmath.mp.clone()
+    mp.prec = bits
+    return mp
+
+
+class Arithmetic:
+    """Operations at one precision, whose rounding errors show.
+
+    Plain rounding makes log(1 + exp(-1000)) exactly 0 at 100 bits and at 200, so two
+    runs would agree on it. Here each inexact result is moved by a few last places.
+    """
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+        self.mp = context(bits)
+        self._count = 0
+
+    def number(self, value: Any) -> Any:
+        if isinstance(value, Fraction):
+            return self.mp.mpf(value.numerator) / value.denominator
+        return self.mp.mpf(value)
+
+    def real(self, value: Any) -> Any:
+        value = self.mp.convert(value)
+        if not isinstance(value, self.mp.mpf) or self.mp.isnan(value):
+            raise Undefined
+        return value
+
+    def add(self, a: Any, b: Any) -> Any:
+        total = self.real(a + b)
+        return total if total - a == b and total - b == a else self._blur(total)
+
+    def multiply(self, a: Any, b: Any) -> Any:
+        return self.mp.zero if a == 0 or b == 0 else a * b
+
+    def divide(self, a: Any, b: Any) -> Any:
+        if b == 0:
+            raise Undefined
+        return self.real(a / b)
+
+    def power(self, base: Any, exponent: Any) -> Any:
+        if (base == 0 and exponent < 0) or self.mp.mag(exponent) > 64:
+            raise Undefined
+        result = self.real(base**exponent)
+        return result if base == 1 or self.mp.isint(exponent) else self._blur(result)
+
+    def call(self, entry: Entry, *args: Any) -> Any:
+        mp, u = self.mp, args[-1]
+        if entry.exact:
+            return self.real(entry.reference(mp, *args))
+        slow = entry.cost >= 40 and self.bits > _SLOW_BITS
+        if u < entry.domain[0] or slow or (mp.isfinite(u) and mp.mag(u) > _LARGEST):
+            raise Undefined
+        try:
+            result = self.real(entry.reference(mp, *args))
+        except (ValueError, ArithmeticError, mpmath.libmp.NoConvergence):
+            raise Undefined from None
+        return result if u == 0 or not mp.isfinite(u) else self._blur(result)
+
+    def _blur(self, value: Any) -> Any:
+        self._count += 1
+        places = 2 + self._count * 7 % 31
+        if not self.mp.isfinite(value):
+            return value
+        return value + self.mp.ldexp(value * places, -self.bits)
+
+
+def settle(
+    compute: Callable[[Arithmetic], Sequence[Any]], most_bits: int = _PRECISIONS[-1]
+) -> list[Any]:
+    """Return the results of `compute` to 18 digits or more; None for one out of reach.
+
+    A result too small for a float is 0. An undefined one is None.
+    """
+    settled: dict[int, Any] = {}
+    before: Sequence[Any] = ()
+    for bits in _PRECISIONS:
+        if bits > most_bits:
+            break
+        mp = context(bits)
+        now = compute(Arithmetic(bits))
+        for i, (old, new) in enumerate(zip(before, now, strict=False)):
+            if i in settled:
+                continue
+            if not mp.isfinite(old) and not mp.isfinite(new):
+                if bits > _PRECISIONS[1]:
+                    settled[i] = None
+            elif max(mp.mag(old), mp.mag(new)) < _NEGLIGIBLE:
+                settled[i] = mp.zero
+            elif abs(new - old) <= _AGREEMENT * abs(new) and mp.isfinite(new):
+                settled[i] = new
+        before = now
+        if len(settled) == len(now):
+            break
+    return [settled.get(i) for i in range(len(before))]

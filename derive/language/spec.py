@@ -1,0 +1,160 @@
+"""A file, a built-in's name or keyword arguments → a checked table of plain values."""
+
+import difflib
+import json
+import os
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import sympy
+
+from derive.errors import InputError
+from derive.language import limits
+from derive.language.from_sympy import formula_text
+from derive.language.syntax import Formula, normal_name
+
+FORMAT = 1
+_TEXTS = ("description", "model", "loss")
+_TABLES = ("parameters", "data", "constants", "define", "claims", "fit", "example")
+_KEYS = ("format", "name", *_TEXTS, "likelihood", *_TABLES)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A model's name, and its spec as JSON would hold it. Do not change `table`."""
+
+    name: str
+    table: Mapping[str, Any]
+
+
+Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec | None
+
+
+def builtin_names() -> list[str]:
+    files = resources.files("derive.models").iterdir()
+    return sorted(
+        f.name.removesuffix(".toml") for f in files if f.name.endswith(".toml")
+    )
+
+
+def load(source: Source = None, /, **keys: Any) -> Spec:
+    """Read a spec. Keyword arguments are keys of a spec, and replace the source's."""
+    name, table = _open(source)
+    table = {**table, **_plain({k: v for k, v in keys.items() if v is not None})}
+    if "params" in table:
+        table["parameters"] = table.pop("params")
+    check_keys(table, _KEYS, "the spec")
+    if table.pop("format", FORMAT) != FORMAT:
+        raise InputError("the spec is in a newer format; upgrade derive-gd")
+    name = table.pop("name", name)
+    for key in ("model", "loss", "parameters"):
+        if table.get(key) in (None, "", [], {}):
+            raise InputError(f"the spec needs {key!r}: give model, loss and parameters")
+    for key in _TEXTS:
+        expect(table.get(key, ""), str, key, "text in quotes")
+    expect(table.get("likelihood", False), bool, "likelihood", "true or false")
+    if isinstance(table["parameters"], str | list):
+        table |= _declarations(table)
+    for key in _TABLES:
+        expect(table.get(key, {}), dict, key, f"a table, [{key}]")
+    return Spec(expect(name, str, "name", "text"), table)
+
+
+def expect(value: Any, kind: Any, where: str, wanted: str) -> Any:
+    """Return a value of the spec, if it is of the right type."""
+    if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
+        raise InputError(f"{where} must be {wanted}, not {repr(value)[:60]}")
+    return value
+
+
+def check_keys(table: Collection[str], known: Collection[str], where: str) -> None:
+    for key in table:
+        if key not in known:
+            close = difflib.get_close_matches(key[:100], known, 1)
+            fix = f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
+            raise InputError(f"unknown key {key[:60]!r} in {where}; {fix}")
+
+
+def _open(source: Source) -> tuple[str, dict[str, Any]]:
+    if isinstance(source, Spec):
+        return source.name, dict(source.table)
+    if source is None or isinstance(source, Mapping):
+        return "model", _plain(source or {})
+    if isinstance(source, str) and source in builtin_names():
+        text = (resources.files("derive.models") / f"{source}.toml").read_text("utf-8")
+        return source, tomllib.loads(text)
+    path = Path(source)
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.SPEC_BYTES + 1)
+        if len(content) > limits.SPEC_BYTES:
+            raise ValueError(f"a spec may have {limits.SPEC_BYTES} bytes at most")
+        return path.stem, _plain(tomllib.loads(content.decode("utf-8-sig")))
+    except FileNotFoundError:
+        raise InputError(
+            f"{str(source)!r} is neither a file nor a built-in spec "
+            f"({', '.join(builtin_names())})"
+        ) from None
+    except UnicodeError:
+        raise InputError(f"{path}: a spec must be saved as UTF-8") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _plain(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Copy a table into JSON's types, which a module and a saved fit can carry."""
+
+    def convert(value: object) -> object:
+        if isinstance(value, sympy.Basic):
+            return formula_text(value)
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist()
+        if isinstance(value, Mapping):
+            return dict(value)
+        raise TypeError(f"it cannot hold a {type(value).__name__}")
+
+    try:
+        text = json.dumps(table, default=convert, ensure_ascii=False)
+        if len(text.encode()) > limits.SPEC_BYTES:
+            raise ValueError(f"it may have {limits.SPEC_BYTES} bytes at most")
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"the spec is not usable: {error}") from None
+    return dict(json.loads(text))
+
+
+def _declarations(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn a list such as "W[classes,features], b[classes]" into tables.
+
+    A list cannot declare data, so the names in `parameter @ data` are taken for
+    vectors.
+    """
+    listed = table["parameters"]
+    text = listed if isinstance(listed, str) else ",".join(map(str, listed))
+    item = r"([^\s,\[\]]+)(?:\[([^\[\]]*)\])?"
+    if re.sub(item, "", text).strip(", \t"):
+        raise InputError(
+            "list parameters as a,k,c or as W[classes,features],b[classes]"
+        )
+    parameters: dict[str, Any] = {}
+    for name, axes in re.findall(item, text):
+        if normal_name(name) in parameters:
+            raise InputError(f"the parameter {name!r} is listed twice")
+        sizes = axes.replace(",", " ").split()
+        shape = [int(s) if re.fullmatch("[0-9]{1,9}", s) else s for s in sizes]
+        parameters[normal_name(name)] = {"shape": shape} if shape else {}
+    data = dict(expect(table.get("data", {}), dict, "data", "a table"))
+    steps = expect(table.get("define", {}), dict, "define", "a table")
+    for node in Formula("model", table["model"]).tree.walk():
+        if node.kind in ("@", "·") and all(arg.kind == "name" for arg in node.args):
+            left, right = (arg.text for arg in node.args)
+            for weights, column, axis in ((left, right, -1), (right, left, 0)):
+                if weights in parameters and column not in (*parameters, *steps):
+                    shape = parameters[weights].setdefault("shape", ["features"])
+                    data.setdefault(column, {"shape": [shape[axis]]})
+    return {"parameters": parameters, **({"data": data} if data else {})}
