@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from derive.errors import InputError
-from derive.workbench.tables import ReadOptions, read_table, text
+from derive.workbench.tables import ReadOptions, arrow, read_table, text
 
 ROWS = [["x", "y"], [1.234, 2], [3, "4,5"], [5, None]]
 
@@ -86,8 +86,9 @@ def test_a_missing_extra_gives_the_command_that_installs_it(tmp_path, monkeypatc
 
 @pytest.fixture
 def large(tmp_path):
-    """A file of several of pyarrow's blocks, with text and missing values."""
+    """A file whose later rows are shorter, so that its head understates its rows."""
     values = np.random.default_rng(0).normal(size=60_000)
+    values[20_000:] = values[20_000:].round(1)
     values[::1000] = np.nan
     path = tmp_path / "large.csv"
     path.write_text("x,y\n" + "".join(f"{x!r},a\n" for x in values.tolist()))
@@ -96,9 +97,19 @@ def large(tmp_path):
 
 def test_a_large_regular_file_is_not_read_row_by_row(large, monkeypatch):
     monkeypatch.delattr(text, "gather")
+    monkeypatch.setattr(arrow, "PIECE_BYTES", 50_000)
     table = read_table(large[0])
     np.testing.assert_array_equal(table["x"].numbers(), large[1])
     assert table.where(59_999).endswith("line 60001")
+
+
+@pytest.mark.parametrize("size", range(20, 40))
+def test_a_cut_inside_a_quoted_field_invents_no_row(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(text, "THREADED_BYTES", 0)
+    monkeypatch.setattr(arrow, "PIECE_BYTES", size)
+    path = tmp_path / "a.csv"
+    path.write_text("x,y\n" + "1,a\n" * 6 + '1,"b\n2,c"\n' + "1,a\n" * 6)
+    assert read_table(path)["x"].numbers().tolist() == [1] * 13
 
 
 def test_libraries_load_only_when_used(large, tmp_path):
@@ -142,3 +153,11 @@ def test_messy_public_files_read_as_expected(shared_data, tmp_path, name):
 def test_the_textbook_data_keep_all_their_rows(shared_data):
     table = read_table(shared_data / "udacity" / "data.csv")
     assert (table.rows, table.names, table.has_header) == (100, ["0", "1", "2"], False)
+
+
+@pytest.mark.parametrize("skip", range(10, 16))
+def test_skipped_lines_may_reach_past_the_first_piece(tmp_path, monkeypatch, skip):
+    monkeypatch.setattr(text, "THREADED_BYTES", 0)
+    monkeypatch.setattr(arrow, "PIECE_BYTES", 50)
+    (tmp_path / "a.csv").write_text("1,2\n" * 50)
+    assert read_table(tmp_path / "a.csv", ReadOptions(skip=skip)).rows == 50 - skip

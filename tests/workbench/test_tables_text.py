@@ -133,9 +133,9 @@ def test_an_ambiguity_names_the_flag_that_settles_it(
     [
         ("", "empty"),
         ("x,y\n", "no rows of data"),
-        ("x,y,z\n1,2,3\n4,5\n6,7,8\n", "line 3 .* has 2 fields"),
-        ("x,y\n1,2\n3,4,5\n6,7\n", "line 3 .* has 3 fields"),
-        ("x,y\n1,2,3\n4,5,6\n", "line 2 .* has 3 fields"),
+        ("x,y,z\n1,2,3\n4,5\n6,7,8\n", "line 3 .* has 2 field"),
+        ("x,y\n1,2\n3,4,5\n6,7\n", "line 3 .* has 3 field"),
+        ("x,y\n1,2,3\n4,5,6\n", "line 2 .* has 3 field"),
         ('x,y\n1,a\n2,"b\n3,c\n', "line 3 has a quote"),
         (b"x,y\n" + b"1,a\n" * 9000 + b"2,\xe9\n", "line 9002 is not utf-8"),
     ],
@@ -226,3 +226,15 @@ def test_numbers_round_trip_exactly(read):
     values = rng.normal(size=2000) * 10.0 ** rng.integers(-320, 308, 2000)
     table = read("x\n" + "\n".join(map(repr, values.tolist())))
     np.testing.assert_array_equal(table["x"].numbers(), values)
+
+
+def test_a_first_row_of_missing_values_is_not_a_title(read):
+    table = read("Results\n?,?,a\n1,2,b\n3,4,c\n")
+    assert table["0"].missing.tolist() == [True, False, False]
+
+
+def test_a_decimal_comma_that_is_only_presumed_is_noted(read):
+    table = read("x;y\n1;2,125\n")
+    assert table["y"].numbers().tolist() == [2.125]
+    assert "--decimal" in table.notes[0]
+    assert not read("x;y\n1;2\n").notes

@@ -1,6 +1,9 @@
 """What pyarrow reads: large, regular delimited files, and Parquet."""
 
+import codecs
 import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,10 @@ from derive.extras import require
 from derive.workbench.tables.cells import MISSING, NO_NUMBER, Notation, as_text
 from derive.workbench.tables.layout import Layout
 from derive.workbench.tables.records import Grid, ReadOptions
+
+# Parsing a file in pieces keeps pyarrow's buffers small and reused. One call for the
+# whole file takes up to twice as long, mostly in page faults.
+PIECE_BYTES = 2_000_000
 
 # Text that pyarrow and the csv module may cut differently, or that marks a comment.
 _IRREGULAR = re.compile(r'[\r\n]|^ +"|^ *#( |$)')
@@ -25,39 +32,81 @@ def read_regular(
         return None
     if layout.names is not None and len(layout.names) != layout.width:
         return None
+    pa = require("pyarrow", "data")
+    numeric = sorted(layout.numeric)
+    texts: dict[int, list[str]] = {
+        i: [] for i in range(layout.width) if i not in layout.numeric
+    }
+    values, rows = np.empty((len(numeric), 0)), 0
+    try:
+        for piece, share in _pieces(path, encoding, delimiter, layout):
+            end = rows + len(piece)
+            if end > values.shape[1]:  # room for the whole file at the rate so far
+                larger = np.empty((len(numeric), int(1.1 * end / share)))
+                larger[:, :rows] = values[:, :rows]
+                values = larger
+            for column, i in zip(values, numeric, strict=True):
+                column[rows:end] = _floats(piece.column(i))
+            for i, cells in texts.items():
+                cells += piece.column(i).to_pylist()
+            rows = end
+    except pa.ArrowInvalid:
+        return None
+    if any(_IRREGULAR.search(cell) for cells in texts.values() for cell in set(cells)):
+        return None
+    columns: dict[int, NDArray[Any]] = dict(zip(numeric, values[:, :rows], strict=True))
+    columns |= {i: np.array(cells, dtype=object) for i, cells in texts.items()}
+    return [columns[i] for i in range(layout.width)]
+
+
+def _pieces(
+    path: Path, encoding: str, delimiter: str, layout: Layout
+) -> Iterator[tuple[Any, float]]:
+    """Yield the body as Arrow tables, each with the share of the file read so far."""
     pa, csv = require("pyarrow", "data"), require("pyarrow.csv", "data")
     types = {
         str(i): pa.float64() if i in layout.numeric else pa.string()
         for i in range(layout.width)
     }
-    try:
-        with pa.OSFile(str(path)) as file:
-            table = csv.read_csv(
-                file,
-                csv.ReadOptions(
-                    column_names=list(types),
-                    skip_rows=layout.start - 1,
-                    encoding=encoding,
-                ),
-                csv.ParseOptions(delimiter=delimiter),
-                csv.ConvertOptions(
-                    column_types=types,
-                    null_values=list(MISSING | NO_NUMBER | layout.notation.missing),
-                    decimal_point=layout.notation.decimal,
-                ),
-            )
-    except pa.ArrowInvalid:
-        return None
-    columns = []
-    for i, column in enumerate(table.columns):
-        if i in layout.numeric:
-            columns.append(_floats(column))
-            continue
-        texts = column.to_pylist()
-        if any(map(_IRREGULAR.search, set(texts))):
-            return None
-        columns.append(np.array(texts, dtype=object))
-    return columns
+    missing = MISSING | NO_NUMBER | layout.notation.missing
+    if delimiter == " ":
+        missing -= {""}  # two spaces in a row are alignment, not an empty cell
+    parsing = csv.ParseOptions(delimiter=delimiter)
+    conversion = csv.ConvertOptions(
+        column_types=types,
+        null_values=list(missing),
+        decimal_point=layout.notation.decimal,
+    )
+    step = PIECE_BYTES * (1 + layout.width // 200)  # a piece costs time per column
+    # In other encodings a byte 10 need not end a line, so they are not cut.
+    utf8 = codecs.lookup(encoding).name == "utf-8"
+    cuts = _cuts(path, step) if utf8 else [0, path.stat().st_size]
+
+    def parse(start: int, end: int) -> tuple[Any, float]:
+        reading = csv.ReadOptions(
+            column_names=list(types),
+            skip_rows=0 if start else layout.start - 1,
+            encoding=encoding,
+            use_threads=len(cuts) == 2,
+            block_size=min(2 * step, 2**30),
+        )
+        source = pa.BufferReader(content[start:end])
+        return csv.read_csv(source, reading, parsing, conversion), end / cuts[-1]
+
+    with pa.memory_map(str(path)) as file, ThreadPoolExecutor(pa.cpu_count()) as pool:
+        content = file.read_buffer()
+        yield from pool.map(parse, cuts, cuts[1:])
+
+
+def _cuts(path: Path, step: int) -> list[int]:
+    """Return offsets at the starts of lines, about `step` bytes apart, and the end."""
+    size, cuts = path.stat().st_size, [0]
+    with path.open("rb") as file:
+        while cuts[-1] + 1.5 * step < size:
+            file.seek(cuts[-1] + step)
+            file.readline()
+            cuts.append(file.tell())
+    return sorted({*cuts, size})
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Grid:
@@ -91,16 +140,14 @@ def read_parquet(path: Path, options: ReadOptions) -> Grid:
 
 
 def _floats(column: Any) -> NDArray[np.float64]:
-    """Copy a float64 column out of its buffers, as `to_numpy` would import pandas."""
-    values = np.empty(len(column))
-    start = 0
-    for chunk in filter(len, column.chunks):
-        valid, data = chunk.buffers()
-        within = slice(chunk.offset, chunk.offset + len(chunk))
-        part = values[start : start + len(chunk)]
-        part[:] = np.frombuffer(data, np.float64, within.stop)[within]
-        if chunk.null_count:
-            bits = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")
-            part[bits[within] == 0] = np.nan
-        start += len(chunk)
-    return values
+    """View a float64 column through its buffers: `to_numpy` would import pandas."""
+    if not len(column):
+        return np.empty(0)
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    valid, data = array.buffers()
+    within = slice(array.offset, array.offset + len(array))
+    values = np.frombuffer(data, np.float64, within.stop)[within]
+    if not array.null_count:
+        return values
+    bits = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")
+    return np.where(bits[within], values, np.nan)

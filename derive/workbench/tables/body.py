@@ -61,7 +61,7 @@ def _fit(row: Row, layout: Layout, width: int) -> Row:
     if (count < width and not unnamed) or not Row(row.line, row.cells[width:]).is_blank:
         model = "the other rows have" if layout.names is None else "the header has"
         raise InputError(
-            f"line {row.line} ({row.excerpt}) has {count} fields, but {model} "
+            f"line {row.line} ({row.excerpt}) has {count} field(s), but {model} "
             f"{width}. Correct the line, or check --delimiter and --skip."
         )
     return Row(row.line, [*row.cells[:width], *[""] * (width - count)])

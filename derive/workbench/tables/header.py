@@ -20,6 +20,8 @@ def locate(
     """Return the indices in `head` of the header, if any, and the first data row."""
     numbered = [i for i, k in enumerate(kinds) if "n" in k and not head[i].is_comment]
     top = numbered[0] if numbered and options.skip is None else 0
+    while top and _is_missing(head[top - 1], kinds[top - 1], head[top]):
+        top -= 1
     if options.header is False:
         return None, top
     header: int | None
@@ -91,6 +93,12 @@ def _fits(row: Row, data: Row) -> bool:
     return (2 * names > values or unnamed_index) and not any(texts[len(data.cells) :])
 
 
+def _is_missing(row: Row, kinds: str, below: Row) -> bool:
+    """Tell whether a row is data with every number missing, and not a title."""
+    whole = len(row.cells) == len(below.cells) and sum(map(bool, row.texts)) > 1
+    return whole and set(kinds) == {"-"}
+
+
 def _is_units(row: Row, kinds: str) -> bool:
     """Tell units from a first row of data that has a stray word, or only NA."""
     if "n" in kinds:
@@ -106,7 +114,9 @@ def _check_headerless(head: Sequence[Row], kinds: Sequence[str], top: int) -> No
     if "w" in kinds[top] or _counts_up(row, head[top + 1 :]):
         raise _header_or_data(row)
     above = head[top - 1]
-    if top and above.line == row.line - 1 and not above.is_comment:
+    # One cell above two may be the name of a single column with decimal commas.
+    title = sum(map(bool, above.texts)) == 1 and len(row.cells) > 2
+    if top and above.line == row.line - 1 and not (above.is_comment or title):
         raise InputError(
             f"line {above.line} ({above.excerpt}) does not have one name for each "
             f"field of line {row.line}. If it is a title, pass --skip {above.line}; "

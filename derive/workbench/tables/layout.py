@@ -1,6 +1,5 @@
 """Find the table in the first rows of a file: title, header, units, then data."""
 
-import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from derive.workbench.tables.cells import Notation, find_decimal
 from derive.workbench.tables.header import locate
 from derive.workbench.tables.records import ReadOptions, Row
 
-HEAD_CELLS = 10_000  # enough to vote on, and a few hundredths of a second
+HEAD_CELLS = 4_000  # enough to vote on, and about a hundredth of a second
 HEAD_ROWS = 30  # however wide the table is
 
 
@@ -73,10 +72,12 @@ def find_layout(head: Sequence[Row], options: ReadOptions, usual: str = ".") -> 
             del names[0]
         notes += skipped(head[header + 1 : first], "units, below the header")
 
-    cells = itertools.chain.from_iterable(row.cells for row in head[first:])
+    cells = [cell for row in head[first:] for cell in row.cells]
     mark, certain = (
         (options.decimal, True) if options.decimal else find_decimal(cells, usual)
     )
+    if mark == "," and not certain and any("," in str(cell) for cell in cells):
+        notes.append("Took the comma for the decimal mark; --decimal changes that.")
     notation = Notation(mark, certain, missing)
     return Layout(names, head[first].line, width, numeric, notation, notes)
 

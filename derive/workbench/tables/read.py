@@ -60,8 +60,6 @@ def _table(path: Path, grid: Grid, footer: int) -> Table:
         return f"{path}, {grid.unit} {grid.line(row)}"
 
     notes, columns = list(grid.notes), []
-    if grid.notation.decimal == "," and not grid.notation.certain:
-        notes.append("Any comma is taken for a decimal mark; --decimal changes that.")
     if footer:
         notes.append(f"Skipped the last {footer} row(s), as totals or a footer.")
     for i, cells in enumerate(grid.columns):

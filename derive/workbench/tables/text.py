@@ -68,7 +68,7 @@ def _threaded_grid(
         lines = (row.line for row in body() if not row.is_blank)
         return next(itertools.islice(lines, index, None))
 
-    numberless = np.arange(len(columns[0]))
+    numberless = np.flatnonzero(np.isnan(columns[min(layout.numeric)]))
     for i in layout.numeric:
         numberless = numberless[np.isnan(columns[i][numberless])]
     for cells in columns:
