@@ -1,6 +1,7 @@
 """What every generated trainer shares: input checks, row blocks and solvers."""
 
 from .evaluate import gradient, hessian, loss, loss_and_gradient, predict
+from .fitting import fit
 from .model import Array, Column, Model, Parameter, Port, Rounded
 from .options import FitOptions, Progress
 from .parameters import Parameters, ParamsLike
@@ -20,6 +21,7 @@ __all__ = [
     "Port",
     "Progress",
     "Rounded",
+    "fit",
     "gradient",
     "hessian",
     "loss",

@@ -44,6 +44,11 @@ class Block:
     rows: range | Array  # their numbers in the user's data
     design: Any = None  # kept here by the first task that needs it
 
+    @property
+    def sparse(self) -> bool:
+        """Whether any of the data is a sparse matrix."""
+        return any(map(is_sparse, self.data))
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -62,6 +67,7 @@ class Rows(Protocol):
     count: int
     total: float  # of the weights
     weighted: bool
+    sparse: bool
 
     def reduce(self, task: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
         """Run a task on every block, with NumPy's warnings off, and merge in order."""

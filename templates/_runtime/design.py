@@ -126,20 +126,18 @@ def _weighted(left: Design, by_row: Array, right: Design) -> Array:
     return products(left, [scaled(piece, by_row) for piece in right])
 
 
+def squares(design: Design) -> Design:
+    """Return the design with every entry squared."""
+    return [p.multiply(p) if is_sparse(p) else p * p for p in design]
+
+
 def row_gradients(
-    layout: Layout[Any], ports: list[Design], slopes: Sequence[Any], rows: int
-) -> Array:
-    """Return each row's derivative by each parameter, as (parameters, rows)."""
-    found, at = np.empty((len(layout.order), rows)), 0
-    for design, slope, shape, places in zip(
-        ports, slopes, layout.port_shapes, layout.ports, strict=True
-    ):
-        port = found[at : at + places.size].reshape(*places.shape, rows)
-        at += places.size
-        factor = by_entry(slope, shape, rows)[:, None] if shape else slope
-        start = 0
-        for piece in design:
-            stop = start + piece.shape[0]
-            np.multiply(factor, _dense(piece), out=port[:, start:stop])
-            start = stop
-    return layout.gather(found)
+    layout: Layout[Any], ports: list[Design], slopes: Sequence[Any], out: Array
+) -> None:
+    """Write each row's derivative by each entry of `layout.order`. Dense only."""
+    at = 0
+    for design, slope, shape in zip(ports, slopes, layout.port_shapes, strict=True):
+        for factor in by_entry(slope, shape, out.shape[1]) if shape else (slope,):
+            for piece in design:
+                np.multiply(factor, piece, out=out[at : at + len(piece)])
+                at += len(piece)

@@ -33,6 +33,8 @@ class Layout(Generic[P]):
             (where if shape else where.start, shape if len(shape) > 1 else None)
             for where, shape in zip(self.slices, self.shapes, strict=True)
         ]
+        self.one_port = len(model.ports) == 1
+        self.random = any(parameter.random for parameter in model.parameters)
         self.row_width = sum(prod(self.shape(column.shape)) for column in model.data)
         self.port_width = max(prod(shape) for shape in [(), *self.port_shapes])
 
@@ -88,6 +90,16 @@ class Layout(Generic[P]):
         index = np.unravel_index(entry - self.slices[which].start, shape)
         return f"{name}[{', '.join(map(str, index))}]"
 
+    def labels(self, entries: Array) -> tuple[str, ...]:
+        """Return the names of the entries that a mask picks; `w` for all of `w`."""
+        names: list[str] = []
+        for name, where in zip(self.names, self.slices, strict=True):
+            if entries[where].all():
+                names.append(spoken(name))
+            else:
+                names += map(self.label, np.flatnonzero(entries[where]) + where.start)
+        return tuple(names)
+
     @cached_property
     def terms(self) -> list[list[Array]]:
         """For each term of each port, the (K, m) places of its parameter's entries."""
@@ -113,11 +125,18 @@ class Layout(Generic[P]):
         return np.concatenate([places.ravel() for places in self.ports])
 
     @cached_property
-    def _inverse(self) -> Array | slice | None:
-        if np.array_equal(self.order, np.arange(self.size)):
-            return slice(None)
-        once = np.array_equal(np.sort(self.order), np.arange(self.size))
-        return np.argsort(self.order) if once else None
+    def in_order(self) -> bool:
+        """Whether `order` is the flat order itself."""
+        return np.array_equal(self.order, np.arange(self.size))
+
+    @cached_property
+    def uses(self) -> Array:
+        """In how many ports each entry of the flat vector stands."""
+        return np.bincount(self.order, minlength=self.size)
+
+    @cached_property
+    def _inverse(self) -> Array | None:
+        return np.argsort(self.order) if (self.uses == 1).all() else None
 
     def gather(self, by_port: Array) -> Array:
         """Sum an array whose first axis follows `order` into the flat order."""

@@ -20,8 +20,14 @@ class History(Generic[P]):
 
     _layout: Layout[P]
     _classes: tuple[Any, ...] | None
+    _start: Array
     _losses: Sequence[float]
     _points: Sequence[Array]
+
+    @cached_property
+    def start(self) -> P:
+        """The parameters before the first."""
+        return self._layout.params(self._start, self._classes)
 
     @cached_property
     def loss(self) -> Array:
@@ -52,7 +58,6 @@ class Fit(Generic[P]):
         method: The method that ran.
         iterations: Its epochs or iterations.
         rows: How many rows counted.
-        start: Where the method set out from.
         history: The loss and parameters on the way.
         constants: The constants that the fit used.
         classes: The order of the classes, if the target was given as labels.
@@ -73,7 +78,6 @@ class Fit(Generic[P]):
     method: str
     iterations: int
     rows: int
-    start: P
     history: History[P]
     constants: Mapping[str, float]
     classes: tuple[Any, ...] | None = None

@@ -1,83 +1,64 @@
 """What is computed on one block of rows. Each result is a weighted sum over them.
 
-A task takes the layout, the parameters as `Layout.split` gives them, the constants
-and the block, so that `functools.partial` makes one that can be sent elsewhere.
+A task takes a `Point` and the block, so `functools.partial` makes one that can be
+sent to wherever the rows are.
 """
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .blocks import Block
-from .design import Design, by_entry, designs, pull, weighted_products
+from .design import (
+    Design,
+    apply,
+    by_entry,
+    designs,
+    pull,
+    row_gradients,
+    weighted_products,
+)
 from .layout import Layout
 from .model import Array, Kernel
 
-Values = Sequence[Any]
+JACOBIAN = 1 << 20  # the most numbers for which a block's Jacobian is written out
 
 
-def kernel_of(layout: Layout[Any], name: str, constants: Values) -> Kernel:
-    """Return a kernel, with its kinks rounded off if the constants end in widths."""
-    model = layout.model
-    source = model.rounded if len(constants) > len(model.constants) else model
-    kernel: Kernel = getattr(source, name)
-    return kernel
+class Point(NamedTuple):
+    """Where a model is evaluated."""
 
+    layout: Layout[Any]
+    values: Sequence[Any]  # the parameters, as `Layout.split` gives them
+    constants: tuple[Any, ...]
+    widths: tuple[Any, ...] = ()  # to which the kinks are rounded off
+    # For each port, a matrix that mixes the rows of its design. Second derivatives,
+    # and the gradient that comes with them, are then by the mixed coefficients.
+    mix: Sequence[Array | None] | None = None
 
-def designs_of(layout: Layout[Any], constants: Values, block: Block) -> list[Design]:
-    """Return the ports' designs, which do not depend on the widths of kinks."""
-    return designs(layout, constants[: len(layout.model.constants)], block)
+    def run(self, kernel: str, block: Block, *more: Any) -> Any:
+        """Call one of the model's kernels on a block."""
+        model = self.layout.model
+        function = getattr(model.rounded if self.widths else model, kernel)
+        return function(*self.values, *block.data, *self.constants, *self.widths, *more)
+
+    def designs(self, block: Block) -> list[Design]:
+        """Return the design of each port on a block."""
+        ports = designs(self.layout, self.constants, block)
+        if self.mix is None:
+            return ports
+        return [
+            design if matrix is None else [apply(design, matrix)]
+            for design, matrix in zip(ports, self.mix, strict=True)
+        ]
 
 
 def total(by_row: Any, block: Block) -> float:
     """Return the weighted sum of a per-row result."""
     if getattr(by_row, "shape", None) != block.weight.shape:
         by_row = by_entry(by_row, (), len(block.weight))[0]
-    return float(by_row @ block.weight)
-
-
-def error(
-    layout: Layout[Any], values: Values, constants: Values, block: Block
-) -> float:
-    """Return the error."""
-    return total(layout.model.errors(*values, *block.data, *constants), block)
-
-
-def sums(layout: Layout[Any], values: Values, constants: Values, block: Block) -> Array:
-    """Return the flat gradient, followed by the error."""
-    kernel = kernel_of(layout, "sums", constants)
-    summed, *gradient = kernel(*values, *block.data, *constants, block.weight)
-    packed = np.empty(layout.size + 1)
-    packed[-1] = summed
-    return layout.join(gradient, packed)
-
-
-def second_order(
-    layout: Layout[Any], values: Values, constants: Values, block: Block
-) -> Array:
-    """Return the Hessian, bordered by the gradient, with the error in the corner."""
-    kernel = kernel_of(layout, "curvature", constants)
-    errors, slopes, along = kernel(*values, *block.data, *constants)
-    ports = designs_of(layout, constants, block)
-    packed = np.empty((layout.size + 1, layout.size + 1))
-    hessian = port_hessian(layout, ports, along, block)
-    packed[:-1, :-1] = layout.gather(layout.gather(hessian).T)
-    packed[-1, :-1] = packed[:-1, -1] = pulled(layout, ports, slopes, block)
-    packed[-1, -1] = total(errors, block)
-    return packed
-
-
-def pulled(
-    layout: Layout[Any], ports: list[Design], slopes: Values, block: Block
-) -> Array:
-    """Return the flat gradient that per-row derivatives by the ports add up to."""
-    parts = [
-        pull(design, weighed(slope, shape, block)).ravel()
-        for design, slope, shape in zip(ports, slopes, layout.port_shapes, strict=True)
-    ]
-    return layout.gather(np.concatenate(parts) if len(parts) > 1 else parts[0])
+    return float(by_row.dot(block.weight))
 
 
 def weighed(by_row: Any, shape: tuple[int, ...], block: Block) -> Array:
@@ -86,7 +67,104 @@ def weighed(by_row: Any, shape: tuple[int, ...], block: Block) -> Array:
     return entries * block.weight if block.weighted else entries
 
 
-def port_hessian(
+def error(point: Point, block: Block) -> float:
+    """Return the error."""
+    if point.widths:
+        return float(point.run("sums", block, block.weight)[0])
+    return total(point.run("errors", block), block)
+
+
+def sums(point: Point, block: Block) -> Array:
+    """Return the flat gradient, followed by the error."""
+    summed, *gradient = point.run("sums", block, block.weight)
+    packed = np.empty(point.layout.size + 1)
+    packed[-1] = summed
+    return point.layout.join(gradient, packed)
+
+
+def second_order(point: Point, block: Block) -> Array:
+    """Return the Hessian, bordered by the gradient, with the error in the corner."""
+    errors, slopes, along = point.run("curvature", block)
+    ports = point.designs(block)
+    hessian = _hessian(point.layout, ports, along, block)
+    return _bordered(point.layout, ports, hessian, slopes, total(errors, block), block)
+
+
+def gauss_newton(point: Point, block: Block) -> Array:
+    """Return what `second_order` does, less the curvature of the residuals."""
+    residual, slopes = point.run("residuals", block)
+    packed = _outer(point, slopes, residual, block)
+    packed *= 2 * point.layout.model.residual_scale
+    packed[-1, -1] /= 2
+    return packed
+
+
+def scores(point: Point, block: Block) -> Array:
+    """Return the outer products of the rows' weighted gradients, bordered."""
+    _, slopes, _ = point.run("curvature", block)
+    squared = Block(block.data, block.weight**2, block.weighted, block.rows)
+    return _outer(point, slopes, 0.0, squared)
+
+
+def _outer(point: Point, slopes: Sequence[Any], last: Any, block: Block) -> Array:
+    """Sum the outer product of (a row's derivatives, `last`) with itself."""
+    layout, ports, rows = point.layout, point.designs(block), len(block.weight)
+    width = len(layout.order) + 1
+    if block.sparse or width * rows > JACOBIAN:
+        shapes = layout.port_shapes
+        entries = [by_entry(s, at, rows) for s, at in zip(slopes, shapes, strict=True)]
+
+        def along(*direction: Any) -> list[Array]:
+            pairs = zip(direction, entries, strict=True)
+            change = sum(np.ravel(step) @ entry for step, entry in pairs)
+            return [slope * change for slope in slopes]
+
+        square = _hessian(layout, ports, along, block)
+        border = [slope * last for slope in slopes]
+        return _bordered(layout, ports, square, border, total(last**2, block), block)
+    jacobian = np.empty((width, rows))
+    row_gradients(layout, ports, slopes, jacobian)
+    jacobian[-1] = last
+    if not layout.in_order:
+        jacobian = np.vstack([layout.gather(jacobian[:-1]), jacobian[-1]])
+    if block.weighted:
+        jacobian *= np.sqrt(block.weight)
+    return np.asarray(jacobian.dot(jacobian.T))
+
+
+def _bordered(
+    layout: Layout[Any],
+    ports: list[Design],
+    square: Array,
+    slopes: Sequence[Any],
+    corner: float,
+    block: Block,
+) -> Array:
+    parts = [
+        pull(design, weighed(slope, shape, block)).ravel()
+        for design, slope, shape in zip(ports, slopes, layout.port_shapes, strict=True)
+    ]
+    border = np.concatenate(parts) if len(parts) > 1 else parts[0]
+    if not layout.in_order:
+        square, border = layout.gather(layout.gather(square).T), layout.gather(border)
+    packed = np.empty((layout.size + 1, layout.size + 1))
+    packed[:-1, :-1] = square
+    packed[-1, :-1] = packed[:-1, -1] = border
+    packed[-1, -1] = corner
+    return packed
+
+
+def unit_direction(layout: Layout[Any], port: int, entries: Array) -> list[Any]:
+    """Return the arguments of `along` that move one port and no other."""
+    direction: list[Any] = [
+        np.zeros((*shape, 1)) if shape else 0.0 for shape in layout.port_shapes
+    ]
+    shape = layout.port_shapes[port]
+    direction[port] = entries.reshape(*shape, 1) if shape else float(entries[0])
+    return direction
+
+
+def _hessian(
     layout: Layout[Any], ports: list[Design], along: Kernel, block: Block
 ) -> Array:
     """Return the Hessian in the order of the ports, one entry of a port at a time."""
@@ -95,27 +173,15 @@ def port_hessian(
         (curvature,) = along(1.0)
         return weighted_products(ports[0], weighed(curvature, (), block), ports[0])
     hessian, top = np.empty((len(layout.order), len(layout.order))), 0
-    still: list[Any] = [np.zeros((*shape, 1)) if shape else 0.0 for shape in shapes]
     for p, shape in enumerate(shapes):
-        for k in range(prod(shape)):
-            direction = list(still)
-            direction[p] = (
-                np.eye(1, prod(shape), k).reshape(*shape, 1) if shape else 1.0
-            )
-            changes = along(*direction)
-            band = np.concatenate(
-                [
-                    weighted_products(
-                        ports[p],
-                        weighed(changes[q], shapes[q], block)[k if q == p else 0 :],
-                        ports[q],
-                    )
-                    for q in range(p, len(shapes))
-                ],
-                axis=1,
-            )
-            bottom = top + len(band)
-            hessian[top:bottom, top:] = band
-            hessian[top:, top:bottom] = band.T
+        for k, unit in enumerate(np.eye(prod(shape))):
+            changes = along(*unit_direction(layout, p, unit))
+            bottom, left = top + layout.ports[p].shape[1], top
+            for q in range(p, len(shapes)):
+                by_row = weighed(changes[q], shapes[q], block)[k if q == p else 0 :]
+                part = weighted_products(ports[p], by_row, ports[q])
+                hessian[top:bottom, left : left + part.shape[1]] = part
+                left += part.shape[1]
+            hessian[top:, top:bottom] = hessian[top:bottom, top:].T
             top = bottom
     return hessian

@@ -1,0 +1,1 @@
+"""Minimisers of an `Objective`, one algorithm a file."""

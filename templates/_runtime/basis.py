@@ -1,0 +1,171 @@
+"""Coordinates in which each port's design is white, whatever the data's units.
+
+Points stay in the user's coordinates; only steps and derivatives are in these. An
+entry with a corner keeps its own axis, so that limits and zeros stay exact, and so do
+the columns of a very wide design. Their columns only lose what the others explain:
+beside an intercept, that centres them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from .blocks import Block, Rows
+from .design import apply, products, pull, squares
+from .model import Array
+from .tasks import Point
+
+WIDEST = 1500  # columns of one term that are whitened together
+# A Gram matrix shows singular values down to the root of its rounding error. A second
+# round, on the design as the first has mixed it, shows the rest: the accuracy of QR
+# at the speed of matrix products.
+RESOLVED = 1e-13
+WELL_CONDITIONED = 1e-6
+DEPENDENT = 1e-13  # below this share of the largest, a singular value is rounding
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """The coordinates of one port, whose (K, m) `places` share one design."""
+
+    places: Array
+    mixed: Array  # the columns that are whitened together
+    kept: Array  # the others
+    rotation: Array  # (mixed, mixed): white columns from the mixed ones
+    explained: Array  # (kept, mixed): the kept columns' parts along the white ones
+    dependent: Array  # white columns that are nothing but rounding
+
+    def forward(self, step: Array, out: Array) -> None:
+        white, own = step[..., self.places[:, self.mixed]], self.places[:, self.kept]
+        if self.kept.size:
+            white = white - step[..., own] @ self.explained
+        out[..., self.places[:, self.mixed]] = white @ self.rotation
+
+    def backward(self, gradient: Array, out: Array) -> None:
+        white = gradient[self.places[:, self.mixed]] @ self.rotation.T
+        out[self.places[:, self.mixed]] = white
+        out[self.places[:, self.kept]] -= white @ self.explained.T
+
+    def mix(self) -> Array:
+        """Return the matrix that gives the new design from the old."""
+        matrix = np.eye(self.places.shape[1])
+        matrix[np.ix_(self.mixed, self.mixed)] = self.rotation
+        matrix[self.mixed[self.dependent]] = 0
+        matrix[np.ix_(self.kept, self.mixed)] = -self.explained @ self.rotation
+        return matrix
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The coordinates of all ports, and the Hessian's diagonal as estimated in them."""
+
+    ports: list[Whitening | None]
+    diagonal: Array
+
+    def forward(self, step: Array) -> Array:
+        """Return a step, or a stack of them, in the user's coordinates."""
+        out = step.copy()
+        for port in filter(None, self.ports):
+            port.forward(step, out)
+        return out
+
+    def backward(self, gradient: Array) -> Array:
+        """Return a gradient by the user's coordinates as one by these."""
+        out = gradient.copy()
+        for port in filter(None, self.ports):
+            port.backward(gradient, out)
+        return out
+
+    @cached_property
+    def matrix(self) -> Array:
+        """The matrix that does what `forward` does."""
+        return self.forward(np.eye(len(self.diagonal))).T
+
+    @cached_property
+    def inverse(self) -> Array:
+        """The inverse of `matrix`."""
+        size = np.abs(self.matrix).max(axis=1)
+        return np.asarray(np.linalg.inv(self.matrix / size[:, None]) / size)
+
+    @cached_property
+    def mix(self) -> list[Array | None]:
+        """What `Point.mix` takes."""
+        return [port.mix() if port else None for port in self.ports]
+
+    @property
+    def complete(self) -> bool:
+        """Whether the rows that it came from gave every axis a scale."""
+        dependent = any(port.dependent.any() for port in filter(None, self.ports))
+        return not dependent and bool(self.diagonal.all())
+
+
+def basis_of(
+    point: Point, rows: Rows, curvatures: list[float], l2: Array, cornered: Array
+) -> Basis:
+    """Whiten each port's design, given its typical curvature and the `l2` weights."""
+    layout = point.layout
+    diagonal, ports = np.zeros(layout.size), []
+    for port, places in enumerate(layout.ports):
+        widths = [term.shape[1] for term in layout.terms[port]]
+        widest = 1 if rows.sparse else WIDEST
+        own = np.repeat(widths, widths) > widest
+        own |= (cornered[places] | (layout.uses[places] > 1)).any(axis=0)
+        own |= len(own) == 1
+        ridge = l2[places].max(axis=0) / curvatures[port]
+        whitening, spread = _whiten(point, rows, port, own, ridge)
+        ports.append(whitening)
+        np.add.at(
+            diagonal, places, np.tile(curvatures[port] * spread, (len(places), 1))
+        )
+    return Basis(ports, diagonal)
+
+
+def _whiten(
+    point: Point, rows: Rows, port: int, own: Array, ridge: Array
+) -> tuple[Whitening | None, Array]:
+    """Return a port's coordinates, and the mean square of each new column."""
+    mixed, kept = np.flatnonzero(~own), np.flatnonzero(own)
+    spread = rows.reduce(partial(column_moments, point, port))[1] / rows.total + ridge
+    if not mixed.size or not np.isfinite(spread).all():
+        return None, spread
+    mix = np.zeros((len(mixed), len(own)))
+    mix[np.arange(len(mixed)), mixed] = np.where(spread > 0, spread, 1)[mixed] ** -0.5
+    floor = RESOLVED
+    for first in (True, False):
+        moments = rows.reduce(partial(_moments, point, port, mix, kept)) / rows.total
+        values, vectors = np.linalg.eigh(moments[: len(mixed)] + mix * ridge @ mix.T)
+        dependent = values <= floor * max(values[-1], 1)
+        turn = vectors.T / np.sqrt(np.where(dependent, floor, values))[:, None]
+        mix, explained = turn @ mix, moments[len(mixed) :] @ turn.T
+        if first and values[0] > WELL_CONDITIONED * values[-1]:
+            break
+        floor = DEPENDENT**2 / RESOLVED if first else floor
+    # A dependent column has no scale of its own: give it back the size it began with.
+    sizes = np.linalg.norm(
+        mix[:, mixed] * np.where(spread > 0, spread, 1)[mixed] ** 0.5, axis=1
+    )
+    mix[dependent] /= sizes[dependent, None]
+    explained[:, dependent] = 0
+    left = spread[kept] - (explained**2).sum(axis=1)
+    spread[kept] = np.maximum(left, RESOLVED * spread[kept])
+    spread[mixed] = 1.0
+    places = point.layout.ports[port]
+    return Whitening(places, mixed, kept, mix[:, mixed], explained, dependent), spread
+
+
+def column_moments(point: Point, port: int, block: Block) -> Array:
+    """Sum each column of a port's design, and in a second row its square."""
+    design, weight = point.designs(block)[port], block.weight[None]
+    return np.vstack([pull(design, weight), pull(squares(design), weight)])
+
+
+def _moments(point: Point, port: int, mix: Array, kept: Array, block: Block) -> Any:
+    """Sum the mixed columns against themselves, and below that the kept against them."""
+    design, root = point.designs(block)[port], np.sqrt(block.weight)
+    white = [apply(design, mix) * root]
+    gram = products(white, white)
+    if not kept.size:
+        return gram
+    return np.vstack([gram, pull(design, white[0] * root).T[kept]])

@@ -1,0 +1,182 @@
+"""What the solvers minimise: the mean loss and its penalties, over a flat vector."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf, isfinite, nan
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import tasks
+from .basis import Basis, basis_of
+from .blocks import Block, Rows
+from .design import by_entry
+from .layout import Layout
+from .model import Array
+from .region import Region
+from .tasks import Point
+
+SURVEYED = 2000  # rows that suffice for a typical magnitude
+
+
+class Local(NamedTuple):
+    """The objective near a point. The derivatives leave out `l1`."""
+
+    value: float  # infinite if it or a derivative is not finite
+    gradient: Array
+    hessian: Array
+
+
+@dataclass(slots=True)
+class Objective:
+    """A model on some rows. Call its methods with NumPy's warnings off."""
+
+    layout: Layout[Any]
+    rows: Rows
+    constants: tuple[Any, ...]
+    region: Region | None = None
+    l2: Array | None = None
+    widths: tuple[Any, ...] = ()  # to which the kinks are rounded off
+    basis: Basis | None = None  # of `local`'s derivatives, if not the user's
+
+    @property
+    def least_squares(self) -> bool:
+        """Whether Gauss-Newton applies, and differs from Newton."""
+        model = self.layout.model
+        return model.residuals is not None and not (model.quadratic or self.widths)
+
+    def at(self, x: Array) -> Point:
+        """Return what a task needs to run at x."""
+        return Point(self.layout, self.layout.split(x), self.constants, self.widths)
+
+    def penalty(self, x: Array) -> float:
+        """Return what `l1` and `l2` add to the loss."""
+        added = 0.0 if self.l2 is None else float((self.l2 * x).dot(x)) / 2
+        return added if self.region is None else added + float(self.region.l1 @ abs(x))
+
+    def value(self, x: Array) -> float:
+        """Return the objective, which is infinite outside the formula's domain."""
+        summed = self.rows.reduce(partial(tasks.error, self.at(x)))
+        value = summed / self.rows.total + self.penalty(x)
+        return value if value == value else inf
+
+    def slope(self, x: Array) -> tuple[float, Array]:
+        """Return the objective and its gradient, as `Local` has them."""
+        packed = self.rows.reduce(partial(tasks.sums, self.at(x)))
+        packed /= self.rows.total
+        gradient = packed[:-1]
+        if self.l2 is not None:
+            gradient += self.l2 * x
+        if self.region is not None:
+            gradient[self.region.fixed] = 0
+        return self._checked(packed, x), gradient
+
+    def local(self, x: Array, exact: bool = True) -> Local:
+        """Return the Hessian too, or unless `exact` Gauss-Newton's if there is one."""
+        exact = exact or not self.least_squares
+        packed = self.mean(tasks.second_order if exact else tasks.gauss_newton, x)
+        gradient, hessian = packed[-1, :-1], packed[:-1, :-1]
+        if self.l2 is not None and self.basis is not None:
+            gradient += self.basis.backward(self.l2 * x)
+            hessian += self.basis.matrix.T * self.l2 @ self.basis.matrix
+        elif self.l2 is not None:
+            gradient += self.l2 * x
+            hessian += np.diag(self.l2)
+        if (
+            self.region is not None
+            and (fixed := np.flatnonzero(self.region.fixed)).size
+        ):
+            packed[fixed] = packed[:, fixed] = 0
+            packed[fixed, fixed] = 1
+        return Local(self._checked(packed.ravel(), x), gradient, hessian)
+
+    def mean(self, task: Any, x: Array) -> Array:
+        """Return the mean of a second-order task over the rows, in the basis."""
+        point = self.at(x)
+        if self.basis is not None:
+            point = point._replace(mix=self.basis.mix)
+        packed: Array = self.rows.reduce(partial(task, point))
+        packed /= self.rows.total
+        return packed
+
+    def _checked(self, packed: Array, x: Array) -> float:
+        if isfinite(np.add.reduce(packed)):
+            return float(packed[-1]) + self.penalty(x)
+        self.rows.check()
+        return inf
+
+    def move(self, x: Array, step: Array) -> Array:
+        """Return x after a step in the basis, exactly on any limit that it reaches."""
+        moved: Array = x + (step if self.basis is None else self.basis.forward(step))
+        if self.region is not None:
+            low, high = self.region.low, self.region.high
+            moved = np.where(
+                step <= low - x, low, np.where(step >= high - x, high, moved)
+            )
+        return moved
+
+    def sample(self, count: int) -> "Objective":
+        """Return the objective on about so many of the rows."""
+        if count >= self.rows.count:
+            return self
+        return replace(self, rows=self.rows.sample(count))
+
+    def basis_at(self, x: Array, rows: Rows | None = None) -> Basis:
+        """Return coordinates in which the Hessian near x is roughly the identity."""
+        size = self.layout.size
+        survey = self.rows.sample(SURVEYED)
+        typical = survey.reduce(partial(_curvatures, self.at(x))) / survey.total
+        return basis_of(
+            self.at(x),
+            rows or self.rows,
+            [float(c) if 0 < c < inf else 1.0 for c in typical],
+            np.zeros(size) if self.l2 is None else self.l2,
+            np.zeros(size, bool) if self.region is None else self.region.cornered,
+        )
+
+    def whitened(self, x: Array) -> "Objective":
+        """Return the objective with derivatives that collinearity cannot blur."""
+        single = all(places.shape[1] == 1 for places in self.layout.ports)
+        if single or self.rows.sparse or self.basis is not None:
+            return self  # nothing to mix, or mixing would make the data dense
+        return replace(self, basis=self.basis_at(x))
+
+    def first_bad_row(self, x: Array) -> int | None:
+        """Return the first row whose error or slope is not finite at x."""
+        found = self.rows.reduce(partial(_first_bad_row, self.at(x)), np.fmin)
+        return None if np.isnan(found) else int(found)
+
+
+def port_curvatures(point: Point, block: Block) -> list[Array]:
+    """Return a measure of each port's curvature in each row, from one probe."""
+    errors, slopes, along = point.run("curvature", block)
+    layout, rows, found = point.layout, len(block.weight), []
+    for port, shape in enumerate(layout.port_shapes):
+        # Alternating signs, since softmax is flat when all its entries move together.
+        signs = 1.0 - 2 * (np.arange(len(layout.ports[port])) % 2)
+        change = along(*tasks.unit_direction(layout, port, signs))[port]
+        found.append(np.abs(by_entry(change, shape, rows)).mean(axis=0))
+    return found
+
+
+def _curvatures(point: Point, block: Block) -> Array:
+    """Sum each port's curvature, or where it has none what its slopes suggest."""
+    errors, slopes, _ = point.run("curvature", block)
+    size = tasks.total(np.abs(errors), block) / block.weight.sum()
+    found = []
+    for by_row, slope, shape in zip(
+        port_curvatures(point, block), slopes, point.layout.port_shapes, strict=True
+    ):
+        steepness = (by_entry(slope, shape, len(by_row)) ** 2).mean(axis=0)
+        suggested = tasks.total(steepness, block) / (2 * size)
+        found.append(np.fmax(tasks.total(by_row, block), suggested / 100))
+    return np.array(found)
+
+
+def _first_bad_row(point: Point, block: Block) -> Any:
+    errors, slopes, _ = point.run("curvature", block)
+    shapes, rows = [(), *point.layout.port_shapes], len(block.weight)
+    bad = np.zeros(rows, bool)
+    for by_row, shape in zip((errors, *slopes), shapes, strict=True):
+        bad |= ~np.isfinite(by_entry(by_row, shape, rows)).all(axis=0)
+    return float(block.rows[bad.argmax()]) if bad.any() else nan

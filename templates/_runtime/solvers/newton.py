@@ -1,0 +1,181 @@
+"""Newton's method with next to no overhead, for a problem that gives no trouble.
+
+It takes Gauss-Newton's matrix for squared errors, solves a quadratic loss directly
+and refines the answer, and given a Hessian from elsewhere keeps it up by BFGS. It
+gives up at the first doubt, and leaves the problem to the damped method.
+"""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from ..model import Array
+from ..objective import Objective
+from .progress import End, Monitor, Outcome
+from .spectrum import FLAT, INVOLVED, resolution
+from .subproblem import best_step
+
+ITERATIONS = 25
+# The gain still to be had, as a share of the loss, below which the last step is taken
+# unseen. That step leaves an error of the order of the square for Newton's method.
+TOLERANCE = 2e-11
+# Gauss-Newton converges only linearly, so it asks this of the gain after that step.
+LINEAR_TOLERANCE = 1e-17
+SETTLED = 1e-3  # a parameter that runs away keeps moving by more than this share
+SOUND_PIVOT = 1e-10  # with a smaller one, too few digits of the step are right
+EXACT_PIVOT = 1e-2  # with larger ones, a direct solution needs no refinement
+
+
+@dataclass
+class Curvature:
+    """The Hessian that one run hands to the next, and the directions it is flat in."""
+
+    hessian: Array | None = None
+    gauge: Array | None = None  # added to the Hessian, so that no step goes that way
+    flat: Array | None = None  # rows whose product with the gradient must be zero
+    redundant: Array | None = None
+
+
+def newton(
+    objective: Objective,
+    x: Array,
+    monitor: Monitor,
+    known: Curvature | None = None,
+    tolerance: float | None = None,
+) -> Outcome:
+    """Minimise from x. `known` supplies the Hessian if it has one, and gets the last."""
+    layout, region = objective.layout, objective.region
+    known = known or Curvature()
+    quadratic, borrowed = layout.model.quadratic, known.hessian is not None
+    if known.hessian is None:
+        value, gradient, hessian = objective.local(x, exact=False)
+    else:
+        (value, gradient), hessian = objective.slope(x), known.hessian
+    if value == inf:
+        return Outcome(x, value, End.UNDEFINED)
+    pivot = _least_pivot(hessian, known.gauge)
+    # From zero, every row of a one-port model is alike, so what is flat there is flat
+    # by structure, as softmax's shift is, and not because some rows are saturated.
+    if pivot < SOUND_PIVOT and layout.one_port and not borrowed:
+        structural = region is None and (quadratic or not x.any())
+        pivot = _fix_gauge(hessian, known) if structural else 0.0
+    if pivot < SOUND_PIVOT:
+        return Outcome(x, value, End.STALLED)
+
+    start, previous, slow = x, inf, 0
+    linear = objective.least_squares and not borrowed and tolerance is None
+    for _ in range(ITERATIONS):
+        matrix = hessian if known.gauge is None else hessian + known.gauge
+        try:
+            step, gain = best_step(gradient, matrix, x, region)
+        except np.linalg.LinAlgError:
+            break
+        slow += gain > previous / 2
+        if not 0 <= gain < inf or (borrowed and slow > 2):
+            break
+        size, noise = abs(value), 0.0
+        trial = objective.move(x, step)
+        done = gain <= (tolerance or TOLERANCE) * size
+        if done and linear:
+            done = gain * min(gain / previous, 1) <= LINEAR_TOLERANCE * size
+        if quadratic and pivot > EXACT_PIVOT and gain < 0.99 * size:
+            done = known.gauge is None  # and the loss left does not suffer cancellation
+        if not done and (gain < 1e-9 * size or gain < 1e-6 * previous < inf):
+            grain, noise = resolution(x, value, hessian.diagonal())
+            done = gain <= grain
+        if done:
+            known.hessian = hessian
+            reach = np.maximum(abs(trial), abs(start))
+            settled = quadratic or (tolerance or 0) > TOLERANCE
+            if not (settled or (abs(step) <= SETTLED * reach).all()):
+                break
+            if not _sound(objective, known, gradient, size, trial - start, borrowed):
+                break
+            value = (
+                max(value - gain, 0.0)
+                if value >= 0 and gain > size / 2
+                else value - gain
+            )
+            monitor.record(trial, value)
+            return Outcome(trial, value, End.MINIMUM, known.redundant)
+
+        # A curve can have other valleys, so only a step near the full one is trusted.
+        length, shortest = 1.0, 1e-9 if layout.one_port else 0.2
+        while length > shortest:
+            if borrowed or quadratic:
+                found, slope = objective.slope(trial)
+                curved = hessian
+            else:
+                found, slope, curved = objective.local(trial, exact=False)
+            if value - found >= gain * length / 4 - noise:
+                break
+            length /= 2 if found - value < 10 * gain else 10
+            trial = objective.move(x, length * step)
+        else:
+            break
+        if borrowed:
+            curved = _updated(hessian, trial - x, slope - gradient)
+        x, value, gradient, hessian, previous = trial, found, slope, curved, gain
+        monitor.record(x, value)
+    return Outcome(x, value, End.STALLED)
+
+
+def _sound(
+    objective: Objective,
+    known: Curvature,
+    gradient: Array,
+    size: float,
+    moved: Array,
+    borrowed: bool,
+) -> bool:
+    """Tell whether a point where the steps have ended is surely a minimum."""
+    assert known.hessian is not None
+    if known.flat is not None and np.sum((known.flat @ gradient) ** 2) > 1e-26 * size:
+        return False  # nearly flat only, or flat only on a sample
+    if objective.layout.model.quadratic:
+        return True
+    if objective.least_squares and not borrowed:
+        # Gauss-Newton is blind to a saddle, but stays on one only by symmetry.
+        still = moved * moved * known.hessian.diagonal() <= 1e-12 * size
+        if objective.region is not None:
+            still &= ~objective.region.fixed
+        if still.any():
+            return False
+    return _least_pivot(known.hessian, known.gauge) >= SOUND_PIVOT
+
+
+def _least_pivot(hessian: Array, gauge: Array | None) -> float:
+    """Return the least share of an entry's curvature that the ones before leave."""
+    matrix = hessian if gauge is None else hessian + gauge
+    try:
+        root = np.linalg.cholesky(matrix).diagonal()
+    except np.linalg.LinAlgError:
+        return 0.0
+    return float(min((root * root / matrix.diagonal()).tolist()))
+
+
+def _fix_gauge(hessian: Array, known: Curvature) -> float:
+    """Enter the flat directions in `known`. Return the least other eigenvalue."""
+    size = np.sqrt(hessian.diagonal())
+    if not size.all() or np.isnan(size).any():
+        return 0.0
+    values, vectors = np.linalg.eigh(hessian / size / size[:, None])
+    flat = np.abs(values) <= FLAT * values[-1]
+    rows = vectors[:, flat].T
+    known.gauge, known.flat = (rows * size).T @ (rows * size), rows / size
+    known.redundant = (np.abs(rows) > INVOLVED).any(axis=0)
+    return float(values[~flat][0])
+
+
+def _updated(hessian: Array, step: Array, change: Array) -> Array:
+    """Return the BFGS update, which agrees with the gradient's change over a step."""
+    expected = hessian @ step
+    seen, predicted = step @ change, step @ expected
+    if not seen > 1e-3 * predicted > 0:
+        return hessian
+    return np.asarray(
+        hessian
+        + change[:, None] * (change / seen)
+        - expected[:, None] * (expected / predicted)
+    )

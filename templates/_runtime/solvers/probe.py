@@ -1,0 +1,119 @@
+"""Looks around a point where the gradient is nil: is it really a minimum?
+
+A plateau, a saddle and a parameter on its way to infinity all have a tiny gradient.
+Only the loss itself, far along the doubtful directions, tells them apart.
+"""
+
+from collections.abc import Iterable
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model import Array
+from ..objective import Objective
+from .progress import End, Outcome
+from .spectrum import Spectrum
+
+LEVEL = 1e-9  # a change in the loss below this share of it is none
+LEVEL_DOUBLINGS = 8
+MOST_DOUBLINGS = 80
+MOST_DIRECTIONS = 12
+
+
+class Ray(NamedTuple):
+    """What lies in one direction."""
+
+    x: Array  # the lowest point seen
+    value: float
+    rises: bool  # whether the loss ever turns up
+    walled: bool  # whether a bound cut the way short
+
+
+def follow(
+    objective: Objective, x: Array, value: float, step: Array, noise: float, level: int
+) -> Ray:
+    """Double a step until the loss rises, or has stayed level `level` times."""
+    best, lowest, steady, walled = x, value, 0, False
+    for doubling in range(MOST_DOUBLINGS):
+        trial = aimed = x + step * 2.0**doubling
+        if objective.region is not None:
+            trial = objective.region.clip(aimed)
+            walled = bool((trial != aimed).any())
+        found = objective.value(trial)
+        margin = LEVEL * abs(lowest) + noise
+        if found > lowest + margin:
+            return Ray(best, lowest, True, walled)
+        steady = 0 if found < lowest - margin else steady + 1
+        if not steady:
+            best, lowest = trial, found
+        if steady == level or found == -inf:
+            break
+    return Ray(trial, found, False, True) if walled else Ray(best, lowest, False, False)
+
+
+def examine(
+    objective: Objective,
+    x: Array,
+    value: float,
+    noise: float,
+    steps: Iterable[Array],
+    level: int = LEVEL_DOUBLINGS,
+) -> Outcome | Array | None:
+    """Follow each step both ways.
+
+    Return a better point to go on from, the outcome if the loss is level or falls for
+    ever one way only, or None if it rises both ways or neither.
+    """
+    for step in steps:
+        ahead = follow(objective, x, value, step, noise, level)
+        behind = follow(objective, x, value, -step, noise, level)
+        for ray, other in ((ahead, behind), (behind, ahead)):
+            lower = ray.value < value - LEVEL * abs(value) - noise
+            if lower and (ray.rises or ray.walled):
+                return ray.x
+            if not ray.rises and (lower or (other.rises and other.value == value)):
+                if ray.walled and (ray.x != x).any():
+                    return ray.x
+                share = np.abs(step) / np.maximum(np.abs(x), np.abs(step))
+                involved = share >= np.nanmax(share) / 100
+                return Outcome(x, value, End.RUNAWAY, involved)
+    return None
+
+
+def visible(step: Array, gain: float, value: float, noise: float) -> Array:
+    """Lengthen a step that gains so much until its doublings must show in the loss."""
+    needed = (LEVEL * abs(value) + noise) / 100
+    return step * max(1.0, (needed / gain) ** 0.5) if gain > 0 else step
+
+
+def examine_curvature(spectrum: Spectrum) -> Outcome | Array | None:
+    """Examine the directions in which the loss curves down, or not at all."""
+    objective, x, value = spectrum.objective, spectrum.x, spectrum.value
+    down = spectrum.directions(spectrum.negative)[:MOST_DIRECTIONS]
+    size = (LEVEL * abs(value) + spectrum.noise) or 1e-12
+    # Each is scaled to where its curvature would just show. Only descent counts here.
+    for direction, curvature in zip(down, spectrum.values, strict=False):
+        step = direction * np.sqrt(size / -curvature)
+        for sign in (1, -1):
+            ray = follow(objective, x, value, sign * step, spectrum.noise, 4)
+            if ray.value < value - size:
+                return ray.x
+    flat = spectrum.directions(spectrum.flat)
+    if not len(flat):
+        return None
+    natural = np.fmin(np.sqrt(abs(value) / spectrum.diagonal), 1.0)
+    reach = np.maximum(np.abs(x), np.where(natural > 0, natural, 1.0))
+
+    def scaled(direction: Array) -> Array:
+        return np.asarray(direction / np.max(np.abs(direction) / reach) / 256)
+
+    # One mixture shows that all are redundant, which is the usual case.
+    mixture = scaled(np.sin(1.0 + np.arange(len(flat))) @ [scaled(row) for row in flat])
+    far = (objective.value(x + sign * 4096 * mixture) for sign in (1, -1))
+    if objective.region is None and all(abs(found - value) <= size for found in far):
+        return None
+    # A runaway direction is flat too, and the point itself has gone that way.
+    gone = np.linalg.lstsq((flat / reach).T, x / reach)[0] @ flat
+    doubtful = [row for row in (gone, *flat[:MOST_DIRECTIONS]) if row.any()]
+    return examine(objective, x, value, spectrum.noise, map(scaled, doubtful), 14)
