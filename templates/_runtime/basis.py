@@ -162,7 +162,7 @@ def column_moments(point: Point, port: int, block: Block) -> Array:
 
 
 def _moments(point: Point, port: int, mix: Array, kept: Array, block: Block) -> Any:
-    """Sum the mixed columns against themselves, and below that the kept against them."""
+    """Sum the mixed columns against themselves, then the kept ones against them."""
     design, root = point.designs(block)[port], np.sqrt(block.weight)
     white = [apply(design, mix) * root]
     gram = products(white, white)

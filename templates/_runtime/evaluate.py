@@ -35,7 +35,8 @@ def prepare(
     problem = read(
         model, data, constants, weight, named, predicting=predicting, lazily=lazily
     )
-    layout, values = problem.layout, []
+    layout = problem.layout
+    values: list[Any] = []
     for which, name in enumerate(layout.names):
         if name not in named:
             raise ValueError(f"params lacks a value for {spoken(name)}")

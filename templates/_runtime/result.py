@@ -121,10 +121,10 @@ class Fit(Generic[P]):
             elif entry == PRINTED // 2:
                 table.append(["..."] * (len(flats) + 1) + [""])
         width = max(len(row[0]) for row in table)
-        lines = [
-            f"{label:<{width}}{''.join(f'{cell:>15}' for cell in cells)}  {note}".rstrip()
-            for label, *cells, note in table
-        ]
+        lines = []
+        for label, *cells, note in table:
+            figures = "".join(f"{cell:>15}" for cell in cells)
+            lines.append(f"{label:<{width}}{figures}  {note}".rstrip())
         head = f"{self.message}\nloss {self.loss:.10g} on {self.rows} rows"
         if self.objective != self.loss:
             head += f"; {self.objective:.10g} with the penalty"

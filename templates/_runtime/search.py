@@ -42,13 +42,14 @@ def search(
     sample = replace(objective, rows=table)
     few = layout.size <= SEARCHED_PARAMETERS
     linear = unset & layout.spread("linear") & (objective.least_squares and few)
-    drawn = np.flatnonzero(unset & ~linear)
+    project = bool(linear.any())
+    drawn = np.flatnonzero(unset & ~linear).tolist()
     draw = _Magnitudes(sample, table, x, seed)
     ranked: list[tuple[float, int, Array]] = []
 
     def consider(candidate: Array) -> None:
         candidate = np.where(unset, inside(objective, candidate), x)
-        if linear.any():
+        if project:
             candidate = solve_linear(sample, candidate, linear)
         if (value := sample.value(candidate)) < inf:
             ranked.append((value, len(ranked), candidate))
@@ -74,17 +75,11 @@ def search(
         return x
     ranked.sort()
     if not (refine and few):
-        return (plainest if plainest and not linear.any() and not few else ranked)[0][2]
-    spaced = [
-        ranked[int(i)]
-        for i in np.unique(
-            np.geomspace(1, max(len(ranked) // 3, 1), FINALISTS).astype(int)
-        )
-        - 1
-    ]
-    return _best_descent(
-        sample, [found[2] for found in spaced + plainest], linear.any()
-    )
+        return ranked[0][2]
+    # The very best tend to share a valley, so some come from further down.
+    places = np.geomspace(1, max(len(ranked) // 3, 1), FINALISTS).astype(int)
+    finalists = [ranked[place - 1] for place in np.unique(places)] + plainest
+    return _best_descent(sample, [found[2] for found in finalists], project)
 
 
 def _best_descent(
@@ -110,7 +105,7 @@ def _best_descent(
 
 
 class _Magnitudes:
-    """Draws values of the kinds that parameters have: 1, a datum, a spread, or 1 over one."""
+    """Draws values as parameters have them: near 1, a datum, a spread, or 1 over one."""
 
     def __init__(self, objective: Objective, table: Table, x: Array, seed: int) -> None:
         self._random = np.random.default_rng(seed)

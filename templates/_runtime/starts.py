@@ -33,7 +33,7 @@ class Start:
                 self.x = search(objective, self.x, self._unset, seed, refine)
 
     def reconsider(self, failure: Outcome) -> bool:
-        """Look for another start, if it was ours that failed. Tell whether there is one."""
+        """Look for another start if ours has failed. Tell whether there is one."""
         objective, region = self._objective, self._objective.region
         unset = self._unset & (not self._searched)
         if failure.end is End.UNDEFINED:
@@ -41,10 +41,10 @@ class Start:
             if region is not None:
                 # The domain may be open where a bound is closed, as for a width of 0.
                 unset = self._unset | (region.on_limit(self.x) & ~region.fixed)
-        elif failure.end in (End.STOPPED, End.LIMIT) or not self._refine:
+        elif not self._refine or failure.end in (End.STOPPED, End.LIMIT):
             return False
-        elif failure.end is End.RUNAWAY and objective.layout.model.likelihood:
-            return False
+        elif failure.end is End.RUNAWAY:
+            unset &= not objective.layout.model.likelihood
         if not unset.any():
             return False
         failed, self.x = (

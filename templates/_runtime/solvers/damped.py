@@ -12,12 +12,14 @@ import numpy as np
 from ..model import Array
 from ..objective import Local, Objective
 from .newton import SETTLED, TOLERANCE
-from .probe import examine, examine_curvature, visible
+from .probe import examine, examine_curvature, lost_on_the_way, visible
 from .progress import End, Monitor, Outcome
 from .spectrum import Spectrum
+from .subproblem import best_step
 
-ITERATIONS = 400
-NEAR = 1e-6  # the gain left, as a share of the loss, at which Gauss-Newton gives way
+ITERATIONS = 1000
+NEAR = 1e-6  # the gain left, as a share of the loss, that counts as nearly there
+SLOW = 8  # iterations spent nearly there, after which Gauss-Newton gives way
 NOISY = 1e-8  # a smaller gain that no step realises is put down to rounding
 FORGETTING = 0.7  # how fast the damping forgets a curvature that has since faded
 
@@ -27,7 +29,7 @@ def damped_newton(
     x: Array,
     monitor: Monitor,
     *,
-    damping: float = 1e-3,
+    damping: float = 1e-2,
     project: bool = False,
     iterations: int = ITERATIONS,
     tolerance: float | None = None,
@@ -48,12 +50,14 @@ def damped_newton(
     if local.value == inf:
         return Outcome(x, inf, End.UNDEFINED)
     start, first, metric, previous = x, local.value, np.zeros(len(x)), inf
-    tolerance, stuck = tolerance or TOLERANCE, False
+    tolerance, stuck, near = tolerance or TOLERANCE, False, 0
     for _ in range(monitor.limit or iterations):
         spectrum, value = Spectrum(objective, x, local), local.value
         step, gain = spectrum.step()
         size, regular = abs(value), not spectrum.flat.any()
-        if not exact and regular and spectrum.grain < gain <= NEAR * size:
+        near += spectrum.grain < gain <= NEAR * size
+        if not exact and regular and near > SLOW:
+            near = 0
             closer = objective.local(x)
             if closer.value < inf:
                 local, exact, previous = closer, True, inf
@@ -64,7 +68,8 @@ def damped_newton(
         elif gain <= tolerance * max(
             size, exact * (first - value)
         ) + spectrum.grain or (stuck and gain <= NOISY * size + 100 * spectrum.noise):
-            spent = stuck or gain >= previous or gain <= 1e-20 * size + spectrum.grain
+            spent = stuck or previous <= gain <= spectrum.noise
+            spent = spent or gain <= 1e-20 * size + spectrum.grain
             close = gain <= tolerance * size and (exact or gain <= 1e-18 * size)
             found = _verdict(spectrum, step, gain, start, exact, spent, close)
             if isinstance(found, Outcome):
@@ -155,9 +160,13 @@ def _verdict(
             return found
     if not (spent or (settled and close)):
         return None
-    found = examine_curvature(spectrum)
+    found, true = examine_curvature(spectrum), spectrum
     if found is None and not exact and (local := objective.local(x)).value < inf:
-        found = examine_curvature(Spectrum(objective, x, local))
+        true = Spectrum(objective, x, local)
+        found = examine_curvature(true)
+    degenerate = true.flat.any() or true.values.min(initial=1.0) < 1e-8
+    if found is None and degenerate and lost_on_the_way(spectrum):
+        return Outcome(x, value, End.RUNAWAY, spectrum.redundant())
     return Outcome(x, value, End.MINIMUM) if found is None else found
 
 

@@ -115,7 +115,7 @@ def _direction(
 def _search(
     objective: Objective, x: Array, value: float, steepest: Array, direction: Array
 ) -> tuple[Array, Array, float, Array] | None:
-    """Find a step that gains and is not far too short: it, the point, value and slope."""
+    """Return a step that gains and is not far too short, its point, value and slope."""
     region, length, best = objective.region, 1.0, None
     face = None if region is None else region.face(x, steepest)
     shrunk = False

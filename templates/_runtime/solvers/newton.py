@@ -44,7 +44,7 @@ def newton(
     known: Curvature | None = None,
     tolerance: float | None = None,
 ) -> Outcome:
-    """Minimise from x. `known` supplies the Hessian if it has one, and gets the last."""
+    """Minimise from x. `known` lends its Hessian, if any, and gets the last."""
     layout, region = objective.layout, objective.region
     known = known or Curvature()
     quadratic, borrowed = layout.model.quadratic, known.hessian is not None

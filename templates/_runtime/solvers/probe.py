@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import tasks
 from ..model import Array
 from ..objective import Objective
 from .progress import End, Outcome
-from .spectrum import Spectrum
+from .spectrum import TINY, Spectrum
 
 LEVEL = 1e-9  # a change in the loss below this share of it is none
 LEVEL_DOUBLINGS = 8
@@ -117,3 +118,32 @@ def examine_curvature(spectrum: Spectrum) -> Outcome | Array | None:
     gone = np.linalg.lstsq((flat / reach).T, x / reach)[0] @ flat
     doubtful = [row for row in (gone, *flat[:MOST_DIRECTIONS]) if row.any()]
     return examine(objective, x, value, spectrum.noise, map(scaled, doubtful), 14)
+
+
+def lost_on_the_way(spectrum: Spectrum) -> bool:
+    """Tell whether more directions are flat at this point than the model makes so.
+
+    A term has then left the data, as a peak can, or two have merged or grow and
+    cancel. Such ways are curved, so no straight probe can follow them.
+    """
+    objective, x, layout = spectrum.objective, spectrum.x, spectrum.objective.layout
+    flat = np.count_nonzero(spectrum.flat)
+    # An amplitude that a bound holds at zero rightly leaves its term's shape idle.
+    idle = (x[~spectrum.free] == 0).any()
+    exact_fit = abs(spectrum.value) <= spectrum.noise
+    if not flat or layout.one_port or layout.random or idle or exact_fit:
+        return False
+    wobble = 2.0 ** np.sin(2.0 * np.arange(len(x)))
+    for other in (x * wobble, x * wobble / 8, wobble, wobble / 100):
+        other = np.where(spectrum.free, other, x)
+        if objective.region is not None:
+            other = objective.region.clip(other)
+        # Unlike the Hessian, the rows' gradients show redundancy at any point.
+        scores = objective.mean(tasks.scores, other)[:-1, :-1]
+        scores = scores[spectrum.free][:, spectrum.free]
+        size = np.sqrt(np.where(scores.diagonal() > TINY, scores.diagonal(), 1))
+        if np.isfinite(scores).all():
+            values = np.linalg.eigvalsh(scores / size / size[:, None])
+            if np.count_nonzero(values < 100 * spectrum.floor) < flat:
+                return True
+    return False

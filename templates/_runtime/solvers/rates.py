@@ -20,7 +20,7 @@ def stable_rate(objective: Objective, x: Array, batch: int) -> float:
     sample = objective.sample(SURVEYED)
     whole = _largest_curvature(sample, x)
     point = objective.at(x)
-    one_row, length = sample.rows.reduce(partial(_steepest_row, point), np.maximum)
+    one_row, length = np.max(sample.rows.reduce(partial(_steepest_row, point)), axis=0)
     mean_weight = sample.rows.total / sample.rows.count
     share = 1 / batch - 1 / objective.rows.count
     curvature = whole + max(share, 0) * one_row / mean_weight
@@ -49,7 +49,7 @@ def _largest_curvature(objective: Objective, x: Array) -> float:
     return size
 
 
-def _steepest_row(point: Point, block: Block) -> Array:
+def _steepest_row(point: Point, block: Block) -> list[list[float]]:
     """Return the greatest weighted curvature of a row, and squared length of one."""
     lengths = [
         sum(np.asarray(piece.sum(axis=0)).ravel() for piece in squares(design))
@@ -57,4 +57,4 @@ def _steepest_row(point: Point, block: Block) -> Array:
     ]
     pairs = zip(port_curvatures(point, block), lengths, strict=True)
     curvature = sum(by_row * length for by_row, length in pairs)
-    return np.array([np.max(part * block.weight) for part in (curvature, sum(lengths))])
+    return [[np.max(part * block.weight) for part in (curvature, sum(lengths))]]

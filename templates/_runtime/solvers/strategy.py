@@ -1,13 +1,13 @@
 """Which solvers run, and in what order, from the model's structure and the sizes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from ..model import Array
 from ..objective import Objective
-from .damped import damped_newton
+from .damped import ITERATIONS, damped_newton
 from .kinks import follow_kinks
 from .lbfgs import lbfgs
 from .newton import Curvature, newton
@@ -23,6 +23,7 @@ SAMPLE_SHARE = 64
 SMALLEST_SAMPLE = 1000
 LARGEST_SAMPLE = 1 << 21  # numbers, unless the parameters ask for more
 SAMPLE_TOLERANCE = 1e-4
+CRAWLING = 50  # iterations, after which linear parameters are solved for outright
 
 
 def choose(objective: Objective) -> str:
@@ -54,7 +55,7 @@ def minimise(
     small = method == "newton" or objective.layout.size <= FEW
     white = objective.whitened(x) if small else objective
     outcome = _first_minimum(
-        partial(follow_kinks, white, x, monitor, width, small, tolerance)
+        follow_kinks(white, x, monitor, width, small, tolerance)
         for width in ((0.5, 1e-3) if small else (0.1,))
     )
     if outcome.converged and small:
@@ -110,24 +111,28 @@ def _carefully(
         damped_newton, objective.whitened(start), monitor=monitor, tolerance=tolerance
     )
 
-    def attempts() -> Iterator[Callable[[], Outcome]]:
-        yield partial(run, quick.x)
+    linear = objective.least_squares and layout.spread("linear").any()
+
+    def attempts() -> Iterator[Outcome]:
+        first = run(quick.x, iterations=CRAWLING if linear else ITERATIONS)
+        yield first
         if layout.one_port and not objective.least_squares:
             return
-        # Long early steps can overshoot onto a plateau; linear parameters that lag
-        # behind the others make a valley crooked.
-        yield partial(run, start, damping=1e3)
-        if objective.least_squares and layout.spread("linear").any():
-            yield partial(run, start, project=True)
+        # Linear parameters that lag behind the others make a valley crooked.
+        if linear and first.end is End.LIMIT:
+            yield run(first.x, project=True)
+        # Long early steps can overshoot onto a plateau.
+        yield run(start, damping=1e3)
+        if linear:
+            yield run(start, project=True)
 
     return _first_minimum(attempts())
 
 
-def _first_minimum(attempts: Iterator[Callable[[], Outcome]]) -> Outcome:
+def _first_minimum(attempts: Iterator[Outcome]) -> Outcome:
     """Return the first minimum that no failed attempt has beaten, else the lowest."""
     best = None
-    for attempt in attempts:
-        outcome = attempt()
+    for outcome in attempts:
         if best is None or outcome.value < best.value:
             best = outcome
         if outcome.converged and outcome.value <= best.value + 1e-6 * abs(best.value):

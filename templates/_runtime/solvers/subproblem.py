@@ -49,7 +49,7 @@ def best_step(
 def _direction(
     hessian: Array, steepest: Array, free: Array, x: Array, low: Array, high: Array
 ) -> Array:
-    """Return Newton's direction. Entries that it would push out of the face leave `free`."""
+    """Return Newton's direction. Entries that it pushes off the face leave `free`."""
     while True:
         direction = np.zeros(len(x))
         direction[free] = -np.linalg.solve(hessian[free][:, free], steepest[free])
