@@ -58,6 +58,10 @@ class Arithmetic:
     def multiply(self, a: Any, b: Any) -> Any:
         return self.mp.zero if a == 0 or b == 0 else a * b
 
+    def dot(self, a: Sequence[Any], b: Sequence[Any]) -> Any:
+        total = self.mp.fdot(a, b)
+        return total if self.mp.isint(total) else self._blur(total)
+
     def divide(self, a: Any, b: Any) -> Any:
         if b == 0:
             raise Undefined

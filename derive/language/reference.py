@@ -7,8 +7,8 @@ the code that it is used to check.
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import partial, reduce
-from typing import Any
+from functools import lru_cache, partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,30 @@ _TESTS: dict[str, Callable[..., Any]] = {
     "or": lambda a, b: a != 0 or b != 0,
     "not": lambda a: a == 0,
 }
+_LONG = 16  # terms, from which a dot product is rounded once and not at every term
+_fraction = lru_cache(1024)(Fraction)
+
+
+class Applied(NamedTuple):
+    """One operation on numbers, and the part of the formula that asked for it."""
+
+    node: Node
+    kind: str
+    args: tuple[Any, ...]
+    result: Any
+
+    @property
+    def gap(self) -> Any:
+        """For a kink or a comparison, a number whose sign is the side; else None."""
+        if self.kind not in _BRANCHING or any(arg != arg for arg in self.args):
+            return None
+        first, second = (*self.args, 0)[:2]
+        return 0 if first == second else first - second
+
+
+_BRANCHING = {*COMPARISONS, "relu"} | {
+    word for word, function in f.BY_SPELLING.items() if function.entry.exact
+}
 
 
 class Evaluation:
@@ -37,8 +61,8 @@ class Evaluation:
     undefined. A branch that is not taken may be undefined, and 0·log 0 is 0.
 
     Attributes:
-        branches: Which side of each kink and comparison was taken so far: -1, 0 or 1.
-            Two points with equal lists, free of 0, lie on the same smooth piece.
+        trace: The operations so far, less those of a branch that no entry takes.
+            A step's are listed at each use.
     """
 
     def __init__(
@@ -46,19 +70,33 @@ class Evaluation:
     ) -> None:
         """`point` holds numbers or arrays by name; it may override a step too."""
         self.arithmetic = arithmetic
-        self.branches: list[int] = []
+        self.trace: list[Applied] = []
+        self._traces: dict[str, list[Applied]] = {}
         self._trees = {s.symbol.name: s.formula.tree for s in problem.steps[:-1]}
-        self._error = problem.error.formula.tree
+        self._error = self._node = problem.error.formula.tree
         self._values = {
             name: self._each(arithmetic.number, value) for name, value in point.items()
         }
+
+    @property
+    def branches(self) -> list[int]:
+        """Which side of each kink and comparison was taken so far: -1, 0 or 1.
+
+        Two points with equal lists, free of 0, lie on the same smooth piece.
+        """
+        gaps = (applied.gap for applied in self.trace)
+        return [(gap > 0) - (gap < 0) for gap in gaps if gap is not None]
 
     def error(self) -> Any:
         return self.value(self._error)
 
     def named(self, name: str) -> Any:
-        if name not in self._values:
+        if name in self._values:
+            self.trace += self._traces.get(name, ())
+        else:
+            before = len(self.trace)
             self._values[name] = self.value(self._trees[name])
+            self._traces[name] = self.trace[before:]
         return self._values[name]
 
     def value(self, node: Node) -> Any:
@@ -67,7 +105,7 @@ class Evaluation:
                 +self.arithmetic.mp.pi if node.text == "pi" else self.named(node.text)
             )
         if node.kind == "number":
-            return self.arithmetic.number(Fraction(node.text))
+            return self.arithmetic.number(_fraction(node.text))
         kind = node.kind
         if kind == "call":
             kind = f.OPERATOR_SPELLINGS.get(node.text, node.text)
@@ -80,6 +118,7 @@ class Evaluation:
             else self.value(arg)
             for arg in node.args
         ]
+        self._node = node
         if kind == "·":
             kind = "@" if all(np.ndim(arg) for arg in args) else "*"
         if kind in ("@", "T", *f.TENSOR_ARITY):
@@ -90,16 +129,14 @@ class Evaluation:
 
     def _where(self, test: Node, first: Node, second: Node) -> Any:
         condition = self.value(test)
-        taken = len(self.branches)
-        a = self.value(first)
-        middle = len(self.branches)
-        b = self.value(second)
-        if not isinstance(condition, np.ndarray):
-            del self.branches[
-                slice(taken, middle) if condition == 0 else slice(middle, None)
-            ]
+        sides = []
+        for node, taken_if_zero in ((first, False), (second, True)):
+            before = len(self.trace)
+            sides.append(self.value(node))
+            if all((c == 0) != taken_if_zero for c in flatten(condition)):
+                del self.trace[before:]
         return self._each(
-            lambda c, a, b: c if c != c else b if c == 0 else a, condition, a, b
+            lambda c, a, b: c if c != c else b if c == 0 else a, condition, *sides
         )
 
     def _each(self, operation: Callable[..., Any], *args: Any) -> Any:
@@ -110,13 +147,15 @@ class Evaluation:
         return operation(*args)
 
     def _pointwise(self, kind: str, *args: Any) -> Any:
+        result = self._apply(kind, *args)
+        self.trace.append(Applied(self._node, kind, args, result))
+        return result
+
+    def _apply(self, kind: str, *args: Any) -> Any:
         a = self.arithmetic
-        if any(arg != arg for arg in args):
+        if any(map(a.mp.isnan, args)):
             return a.mp.nan
         function = f.BY_SPELLING.get(kind)
-        if kind in (*COMPARISONS, "relu") or (function and function.entry.exact):
-            other = args[1] if len(args) > 1 else 0
-            self.branches.append((args[0] > other) - (args[0] < other))
         try:
             if kind in _TESTS:
                 return a.number(int(_TESTS[kind](*args)))
@@ -146,6 +185,9 @@ class Evaluation:
             return first.T if np.ndim(first) else first
         if kind == "outer":
             return outer(first, second)
+        if kind == "@" and len(second) >= _LONG:
+            dot = np.vectorize(self.arithmetic.dot, [object], signature="(n),(n)->()")
+            return dot(first[..., None, :] if second.ndim > 1 else first, second.T)[()]
         if kind == "@":
             return self._total(map(outer, first.T, second))
         if kind == "sum":

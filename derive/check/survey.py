@@ -1,0 +1,124 @@
+"""What a formula does at one point: its branches, and why the point may not serve.
+
+A point serves a check if the formula is defined there, and if no part of it is
+saturated or swamped, which would hide that part's mistakes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf, log
+from typing import Any, NamedTuple, TypeAlias
+
+from derive.check.space import Point
+from derive.language import Problem
+from derive.language import functions as f
+from derive.language.precision import Arithmetic
+from derive.language.reference import Applied, Evaluation, flatten
+from derive.language.syntax import Node
+
+Side: TypeAlias = tuple[Node, int]  # a kink or a comparison, and the sign of its gap
+
+_BITS = 96
+_SATURATED = 6  # an argument at which tanh is within 1e-5 of its limit
+_SWAMPED = 16  # bits by which one term of a sum may exceed another
+_EXTREME = 100  # bits, either way; a Hessian holds the square of such a value
+_FLOAT = 1000  # bits
+_TIE = 1e-9  # relative; rounding might take the other branch
+_TIE_FLAW = 100.0
+
+
+class Flaw(NamedTuple):
+    """Something to mend, by changing the variables of `node` so that `gap` passes 0."""
+
+    size: float
+    node: Node
+    gap: Any = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One point's survey.
+
+    Attributes:
+        undefined: How many operations have no result; 0 if the row is valid anyway.
+        flaws: Where it is undefined, the causes; else what makes the point poor.
+        gaps: Of each kink and comparison, for each entry.
+        singular: How many operations are at the very end of their domain.
+        work: The cost of an evaluation, in operations.
+    """
+
+    point: Point
+    undefined: int
+    flaws: list[Flaw]
+    gaps: dict[Node, list[Any]]
+    singular: int
+    work: int
+
+    @property
+    def sides(self) -> set[Side]:
+        return {(n, sign(gap)) for n, gaps in self.gaps.items() for gap in gaps}
+
+    @property
+    def tied(self) -> bool:
+        return any(flaw.size == _TIE_FLAW for flaw in self.flaws)
+
+
+def sign(value: Any) -> int:
+    return int(value > 0) - int(value < 0)
+
+
+def survey(problem: Problem, point: Point) -> Survey:
+    arithmetic = Arithmetic(_BITS)
+    mp = arithmetic.mp
+    evaluation = Evaluation(problem, point, arithmetic)
+    results = [evaluation.error(), *flatten(evaluation.named("yhat"))]
+    trace = list({id(applied): applied for applied in evaluation.trace}.values())
+    work = len(trace) + sum(value.size for value in point.values()) // 2
+    if not all(_fits(mp, result) for result in results):
+        failed = [applied for applied in trace if not _fits(mp, applied.result)]
+        flaws = [_cause(mp, a) for a in failed if all(_fits(mp, u) for u in a.args)]
+        return Survey(point, len(failed) + 1, flaws, {}, 0, work)
+    gaps: dict[Node, list[Any]] = {}
+    flaws, singular = [], 0
+    for applied in trace:
+        if (gap := applied.gap) is not None:
+            gaps.setdefault(applied.node, []).append(gap)
+            if 0 < abs(gap) < _TIE * abs(applied.args[0]):
+                flaws.append(Flaw(_TIE_FLAW, applied.node))
+        elif mp.isfinite(applied.result):
+            flaws += _poor(mp, applied)
+        singular += mp.isinf(applied.result) or (
+            applied.kind in ("**", "sqrt") and applied.args[0] == 0
+        )
+    return Survey(point, 0, flaws, gaps, singular, work)
+
+
+def _fits(mp: Any, value: Any) -> bool:
+    return bool(mp.isfinite(value) and mp.mag(value) < _FLOAT)
+
+
+def _cause(mp: Any, applied: Applied) -> Flaw:
+    """Measure how far an operation's argument is from where it has a result."""
+    function = f.BY_SPELLING.get(applied.kind)
+    edge = function.entry.domain[0] if function else 0
+    gap = applied.args[applied.kind == "/"] - (0 if edge == -inf else edge)
+    return Flaw(float(mp.log1p(abs(gap))), applied.node, gap)
+
+
+def _poor(mp: Any, applied: Applied) -> Iterator[Flaw]:
+    node, kind, args, result = applied
+    function = f.BY_SPELLING.get(kind)
+    if function and function.entry.domain[0] == -inf:
+        if _SATURATED < abs(args[0]) < inf:
+            yield Flaw(float(mp.log(abs(args[0]) / _SATURATED)), node, args[0])
+    elif kind == "+" and all(args) and not any(map(_is_number, node.args)):
+        excess = abs(mp.mag(args[0]) - mp.mag(args[1])) - _SWAMPED
+        if excess > 0:
+            yield Flaw(log(1 + excess), node)
+    elif result and abs(mp.mag(result)) > _EXTREME:
+        yield Flaw(log(abs(mp.mag(result))) - log(_EXTREME), node)
+
+
+def _is_number(node: Node) -> bool:
+    """Tell a term that is swamped on purpose, as in `x + 1e-12`."""
+    return (node.args[0] if node.kind == "neg" else node).kind == "number"
