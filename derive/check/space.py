@@ -96,8 +96,7 @@ class Space:
         if variable.one_hot:
             return np.eye(1, shape[0], int(self.random.integers(shape[0]))).ravel()
         if symbol.values:
-            allowed = [v for v in symbol.values if symbol.low <= v <= symbol.high]
-            return np.array(self.random.choice(allowed or symbol.values, shape))
+            return np.array(self.random.choice(symbol.values, shape))
         value = self.random.uniform(0.2, 1.6, shape)
         if not positive:
             value *= self.random.choice([-1, 1], shape)

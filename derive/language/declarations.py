@@ -73,7 +73,9 @@ def parameter(name: str, table: Any) -> Variable:
         start = np.array(None)
     if start.dtype.kind not in "if" or not np.isfinite(start).all() or not start.size:
         raise InputError(f"{where}.start must be a finite number, or a list of them")
-    if start.ndim not in (0, len(symbol.axes)):
+    sizes = zip(symbol.axes, start.shape, strict=False)
+    unequal = any(isinstance(axis, int) and axis != size for axis, size in sizes)
+    if unequal or start.ndim not in (0, len(symbol.axes)):
         raise InputError(f"{where}.start must be one number, or have its shape")
     if start.min() < symbol.low or start.max() > symbol.high:
         raise InputError(f"{where}.start must lie between its min and its max")
@@ -95,8 +97,9 @@ def column(name: str, table: Any, *, declared: bool = True) -> Variable:
 
 def constant(name: str, value: Any, *, is_size: bool) -> Variable:
     where = f"constants.{name}"
-    symbol = Quantity(checked_name(name, "constants"), "constant")
-    return Variable(symbol, _size(value, where) if is_size else _number(value, where))
+    name = checked_name(name, "constants")
+    value = _size(value, where) if is_size else _number(value, where)
+    return Variable(Quantity(name, "constant", default=value), value)
 
 
 def _symbol(name: str, role: Role, table: Mapping[str, Any], where: str) -> Quantity:
@@ -107,7 +110,8 @@ def _symbol(name: str, role: Role, table: Mapping[str, Any], where: str) -> Quan
         low = max(low, _number(table["min"], f"{where}.min"))
     if table.get("max", inf) != inf:
         high = min(high, _number(table["max"], f"{where}.max"))
-    if low >= high:
+    values = tuple(value for value in values if low <= value <= high)
+    if low >= high or (listed and not values):
         raise InputError(
             f"{where} leaves no room to vary; check its min, max and values"
         )

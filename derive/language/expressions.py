@@ -167,8 +167,11 @@ class _Reader:
         return function(*args) if function.entry.arity != 2 else reduce(function, args)
 
     def power(self, base: Expr, exponent: Expr, node: Node) -> Expr:
+        # SymPy multiplies nested exponents, and then computes the power exactly.
+        for factor in sympy.Mul.make_args(base):
+            if (product := factor.as_base_exp()[1] * exponent).is_Rational:
+                self.check_exponent(product, node)
         if exponent.is_Rational:
-            self.check_exponent(exponent, node)
             if _bits(base) * abs(exponent) > limits.NUMBER_BITS:
                 raise self.formula.error("this does not fit a float", node)
             if exponent.q > limits.EXPONENT:

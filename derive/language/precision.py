@@ -112,7 +112,8 @@ def settle(
             if i in settled:
                 continue
             if not mp.isfinite(old) and not mp.isfinite(new):
-                if bits > _PRECISIONS[1]:
+                # Rounding alone makes log(1 - sigmoid(1000)) undefined until here.
+                if bits >= _SLOW_BITS:
                     settled[i] = None
             elif max(mp.mag(old), mp.mag(new)) < _NEGLIGIBLE:
                 settled[i] = mp.zero

@@ -63,7 +63,9 @@ def load(source: Source = None, /, **keys: Any) -> Spec:
         table |= _declarations(table)
     for key in _TABLES:
         expect(table.get(key, {}), dict, key, f"a table, [{key}]")
-    return Spec(expect(name, str, "name", "text"), table)
+    # The name goes into code, and names a file.
+    name = normal_name(expect(name, str, "name", "text"))
+    return Spec(re.sub(r"\W", "_", name)[: limits.NAME_LENGTH], table)
 
 
 def expect(value: Any, kind: Any, where: str, wanted: str) -> Any:
@@ -137,7 +139,7 @@ def _declarations(table: Mapping[str, Any]) -> dict[str, Any]:
     listed = table["parameters"]
     text = listed if isinstance(listed, str) else ",".join(map(str, listed))
     item = r"([^\s,\[\]]+)(?:\[([^\[\]]*)\])?"
-    if re.sub(item, "", text).strip(", \t"):
+    if re.sub(item, "", text).strip(", \t") or not re.search(item, text):
         raise InputError(
             "list parameters as a,k,c or as W[classes,features],b[classes]"
         )

@@ -86,15 +86,16 @@ class Formula:
         """Make an error that underlines a part of the formula."""
         first = max(0, at.start - 50)
         shown = "".join(c if c.isprintable() else " " for c in self.text[first:][:100])
-        indent = _width(shown[: at.start - first])
-        length = max(1, _width(shown[at.start - first : at.end - first]))
+        indent = width(shown[: at.start - first])
+        length = max(1, width(shown[at.start - first : at.end - first]))
         return InputError(
             f"{self.where}, column {at.start + 1}: {message}\n"
             f"  {shown}\n  {' ' * indent}{'^' * length}"
         )
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
+    """Count the columns that a text takes in a terminal."""
     wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
     return len(text) + wide - sum(bool(unicodedata.combining(c)) for c in text)
 
@@ -146,7 +147,9 @@ class _Parser:
         token = self.next
         if token.kind == kind:
             return self.tokens.pop()
-        if token.kind in ("name", "number", "("):
+        if token.text == "if":
+            message = "write where(condition, value, otherwise)"
+        elif token.kind in ("name", "number", "("):
             before = self.formula.text[: token.start].rstrip()[-12:]
             message = (
                 f"an operator is missing; to multiply, write {before}*{token.text}"
