@@ -27,8 +27,13 @@ FEWEST_ROWS = 512
 SPARSE_ROWS = 1 << 18  # slicing a sparse matrix copies it, and no cache is gained
 # Blocks merge within fixed groups, so the result does not depend on the threads.
 GROUPS = 16
-THREADED_BLOCKS = 8
-MOST_THREADS = 4  # NumPy's calls on a block are too short for more to share the GIL
+MOST_THREADS = 8
+# Handing over the GIL costs as much as one of NumPy's short calls, so its kernels gain
+# from threads only on many blocks that are wide. Wider still, products of matrices
+# run on the threads of BLAS, which ours would only hinder.
+THREADED_BLOCKS, THREADED_COMPILED_BLOCKS = 32, 8
+THREADED_WIDTH, BLAS_WIDTH = 12, 40
+MOST_NUMPY_THREADS = 4
 
 _ONES = np.ones(MOST_ROWS)
 _ONES.flags.writeable = False
@@ -69,8 +74,17 @@ class Rows(Protocol):
     weighted: bool
     sparse: bool
 
-    def reduce(self, task: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
-        """Run a task on every block, with NumPy's warnings off, and merge in order."""
+    def reduce(
+        self,
+        task: Callable[[Block], T],
+        merge: Callable[[T, T], T] = add,
+        *,
+        first_order: bool = False,
+    ) -> T:
+        """Run a task on every block, with NumPy's warnings off, and merge in order.
+
+        A `first_order` task does little but call one kernel, which may be compiled.
+        """
 
     def sample(self, count: int) -> "Table":
         """Return about `count` rows from all over the data, the same every time."""
@@ -162,7 +176,13 @@ class Table:
             elif (kept := np.flatnonzero(self.weight[start:stop])).size:
                 yield self.take(kept + start)
 
-    def reduce(self, task: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+    def reduce(
+        self,
+        task: Callable[[Block], T],
+        merge: Callable[[T, T], T] = add,
+        *,
+        first_order: bool = False,
+    ) -> T:
         if self.length <= self.step:
             if self._whole is None:
                 self._whole = next(self.blocks())
@@ -176,9 +196,22 @@ class Table:
                 return [reduce(merge, results, head) for head in results]
 
         starts = range(0, self.length, span)
-        threads = _threads() if blocks >= THREADED_BLOCKS else 1
-        groups = _map_in_threads(group, starts, threads)
+        groups = _map_in_threads(group, starts, self._threads(blocks, first_order))
         return reduce(merge, (result for found in groups for result in found))
+
+    def _threads(self, blocks: int, first_order: bool) -> int:
+        layout = self.layout
+        if first_order and layout.model.compiled:
+            return _cores() if blocks >= THREADED_COMPILED_BLOCKS else 1
+        vectors = first_order and layout.port_width == 1
+        pays = THREADED_WIDTH <= layout.row_width and (
+            vectors or layout.row_width < BLAS_WIDTH
+        )
+        return (
+            min(_cores(), MOST_NUMPY_THREADS)
+            if pays and blocks >= THREADED_BLOCKS
+            else 1
+        )
 
 
 def _rows_of(column: Any, rows: slice | Array) -> Any:
@@ -198,7 +231,7 @@ def _for_kernel(column: Any) -> Any:
     return column.T if column.ndim == 2 else np.moveaxis(column, 0, -1)
 
 
-def _threads() -> int:
+def _cores() -> int:
     """Return how many threads to use: the cores, or `OMP_NUM_THREADS` if fewer."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1

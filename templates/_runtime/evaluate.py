@@ -64,7 +64,7 @@ def predict(model: Model[P], params: ParamsLike, data: Data, constants: Data) ->
     """Return the prediction for each row, with rows first."""
     point, rows = prepare(model, params, data, constants, predicting=True)
     # Always a copy, since a kernel may return its argument.
-    joined = np.concatenate(rows.reduce(partial(_predictions, point)))
+    joined = np.concatenate(rows.reduce(partial(_predictions, point), first_order=True))
     return joined if data else joined[0, ...]
 
 
@@ -80,7 +80,7 @@ def loss(
 ) -> float:
     """Return the weighted mean of the rows' errors."""
     point, rows = prepare(model, params, data, constants, weight)
-    return rows.reduce(partial(tasks.error, point)) / rows.total
+    return rows.reduce(partial(tasks.error, point), first_order=True) / rows.total
 
 
 @np.errstate(all="ignore")
@@ -89,7 +89,7 @@ def loss_and_gradient(
 ) -> tuple[float, P]:
     """Return the loss and its gradient, from one pass over the rows."""
     point, rows = prepare(model, params, data, constants, weight, lazily=True)
-    packed = rows.reduce(partial(tasks.sums, point))
+    packed = rows.reduce(partial(tasks.sums, point), first_order=True)
     packed /= rows.total
     if not isfinite(packed.dot(packed)):
         rows.check()

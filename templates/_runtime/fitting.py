@@ -14,6 +14,7 @@ from .options import DESCENTS, Progress, Settings, settings_of
 from .region import penalty_weights, region_of
 from .result import Fit, FitError, History
 from .solvers.descent import descend
+from .solvers.probe import underflows
 from .solvers.progress import End, Interrupt, Monitor, Outcome
 from .solvers.strategy import MOST_FOR_NEWTON, choose, minimise
 from .starts import Start
@@ -108,10 +109,16 @@ def _solve(
 ) -> Outcome:
     try:
         if method in DESCENTS:
-            return descend(objective, x, monitor, settings)
-        return minimise(objective, x, monitor, method, settings.tolerance)
+            outcome = descend(objective, x, monitor, settings)
+        else:
+            outcome = minimise(objective, x, monitor, method, settings.tolerance)
     except Interrupt as interrupt:
         return interrupt.outcome
+    doubtful = outcome.end in (End.MINIMUM, End.STALLED) and abs(outcome.value) < 1e-9
+    if doubtful and underflows(objective, outcome.x):
+        outcome.end = End.EPOCHS if method in DESCENTS else End.RUNAWAY
+        outcome.involved = outcome.x != 0
+    return outcome
 
 
 def _result(

@@ -62,11 +62,11 @@ def describe(
         case End.RUNAWAY:
             return (
                 "no minimum here: the loss is on a plateau, or falls for ever as these "
-                f"run off to infinity: {listed(names)}; give another start, bounds or "
+                f"run off to infinity: {listed(names)}; give another start or none, bounds or "
                 "a penalty, or simplify the model"
             )
     cause = (
-        "not converged" if outcome.end is End.LIMIT else "stalled short of a minimum"
+        "not converged" if outcome.end is End.LIMIT else "stalled on a plateau or ridge"
     )
     remedy = "raise max_iterations, " * (outcome.end is End.LIMIT)
     if names:

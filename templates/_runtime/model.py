@@ -101,6 +101,7 @@ class Model(Generic[P]):
             It may raise `ArithmeticError` or `ValueError` where arrays give NaN.
         quadratic: The Hessian does not depend on the parameters.
         likelihood: The error is a negative log-likelihood.
+        compiled: `predict`, `errors` and `sums` release the GIL throughout.
         defaults: The spec's defaults for the options of `fit`.
     """
 
@@ -123,6 +124,7 @@ class Model(Generic[P]):
     descend: Kernel | None = None
     quadratic: bool = False
     likelihood: bool = False
+    compiled: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property

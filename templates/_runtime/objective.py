@@ -56,13 +56,13 @@ class Objective:
 
     def value(self, x: Array) -> float:
         """Return the objective, which is infinite outside the formula's domain."""
-        summed = self.rows.reduce(partial(tasks.error, self.at(x)))
+        summed = self.rows.reduce(partial(tasks.error, self.at(x)), first_order=True)
         value = summed / self.rows.total + self.penalty(x)
         return value if value == value else inf
 
     def slope(self, x: Array) -> tuple[float, Array]:
         """Return the objective and its gradient, as `Local` has them."""
-        packed = self.rows.reduce(partial(tasks.sums, self.at(x)))
+        packed = self.rows.reduce(partial(tasks.sums, self.at(x)), first_order=True)
         packed /= self.rows.total
         gradient = packed[:-1]
         if self.l2 is not None:

@@ -89,10 +89,14 @@ def _best_descent(
     if objective.layout.model.rounded is not None and not objective.least_squares:
         return candidates[0]
     white = objective.whitened(candidates[0])
-    ends = [
-        damped_newton(white, x, Monitor(), project=project, iterations=TRIAL_ITERATIONS)
-        for x in candidates
-    ]
+    ends, size = [], abs(objective.value(0 * candidates[0]))
+    for x in candidates:
+        end = damped_newton(
+            white, x, Monitor(), project=project, iterations=TRIAL_ITERATIONS
+        )
+        if objective.least_squares and end.value <= 1e-26 * size < inf:
+            return end.x  # nothing can beat a curve through every point
+        ends.append(end)
     # A minimum is worth more than a slightly lower loss on the way to infinity.
     lowest = min(end.value for end in ends)
     minima = [

@@ -11,16 +11,15 @@ import numpy as np
 
 from ..model import Array
 from ..objective import Local, Objective
-from .newton import SETTLED, TOLERANCE
-from .probe import examine, examine_curvature, lost_on_the_way, visible
+from .newton import TOLERANCE
 from .progress import End, Monitor, Outcome
 from .spectrum import Spectrum
 from .subproblem import best_step
+from .verdict import NOISY, Judge
 
 ITERATIONS = 1000
 NEAR = 1e-6  # the gain left, as a share of the loss, that counts as nearly there
 SLOW = 8  # iterations spent nearly there, after which Gauss-Newton gives way
-NOISY = 1e-8  # a smaller gain that no step realises is put down to rounding
 FORGETTING = 0.7  # how fast the damping forgets a curvature that has since faded
 
 
@@ -30,6 +29,7 @@ def damped_newton(
     monitor: Monitor,
     *,
     damping: float = 1e-2,
+    relative: bool = False,
     project: bool = False,
     iterations: int = ITERATIONS,
     tolerance: float | None = None,
@@ -39,6 +39,7 @@ def damped_newton(
 
     Args:
         damping: At the start, as a share of each entry's curvature.
+        relative: Also damp each entry by its own size, however flat the loss is.
         project: Solve for the linear parameters at every trial point.
         enough: Replaces the tests for a minimum. It is given the point, the value
             and the gain still to be had.
@@ -49,52 +50,46 @@ def damped_newton(
     local = objective.local(x, exact)
     if local.value == inf:
         return Outcome(x, inf, End.UNDEFINED)
-    start, first, metric, previous = x, local.value, np.zeros(len(x)), inf
-    tolerance, stuck, near = tolerance or TOLERANCE, False, 0
+    judge = Judge(x, local.value, tolerance or TOLERANCE)
+    metric, stuck, near, first_damping = np.zeros(len(x)), False, 0, damping
     for _ in range(monitor.limit or iterations):
-        spectrum, value = Spectrum(objective, x, local), local.value
+        spectrum, size = Spectrum(objective, x, local), abs(local.value)
         step, gain = spectrum.step()
-        size, regular = abs(value), not spectrum.flat.any()
         near += spectrum.grain < gain <= NEAR * size
-        if not exact and regular and near > SLOW:
-            near = 0
-            closer = objective.local(x)
+        if not exact and near > SLOW and not spectrum.flat.any():
+            near, closer = 0, objective.local(x)
             if closer.value < inf:
-                local, exact, previous = closer, True, inf
+                local, exact = closer, True
                 continue
-        if enough is not None:
-            if enough(x, value, gain) or (stuck and gain <= NOISY * size):
-                return _last_step(spectrum, step, monitor)
-        elif gain <= tolerance * max(
-            size, exact * (first - value)
-        ) + spectrum.grain or (stuck and gain <= NOISY * size + 100 * spectrum.noise):
-            spent = stuck or previous <= gain <= spectrum.noise
-            spent = spent or gain <= 1e-20 * size + spectrum.grain
-            close = gain <= tolerance * size and (exact or gain <= 1e-18 * size)
-            found = _verdict(spectrum, step, gain, start, exact, spent, close)
-            if isinstance(found, Outcome):
-                return _last_step(spectrum, step, monitor) if found.converged else found
-            if found is not None:
-                exact = not objective.least_squares
-                x, local, stuck = found, objective.local(found, exact), False
-                if local.value == inf:
-                    return Outcome(spectrum.x, value, End.RUNAWAY, _grown(x, start))
-                monitor.record(x, local.value)
-                previous = inf
-                continue
-        if stuck:
-            return Outcome(x, value, End.STALLED, _grown(x, start))
-
-        metric *= FORGETTING
-        metric[spectrum.free] = np.maximum(metric[spectrum.free], spectrum.metric)
-        weights = np.where(linear, 0, metric)[spectrum.free]
-        moved = _advance(spectrum, weights, damping, gain, exact, linear)
-        if moved is None:
-            stuck = True
+        if enough is None:
+            found = judge(spectrum, step, gain, exact, stuck)
         else:
-            (x, local, damping), previous = moved, gain
-            monitor.record(x, local.value)
-    return Outcome(x, local.value, End.LIMIT, _grown(x, start))
+            done = enough(x, local.value, gain) or (stuck and gain <= NOISY * size)
+            found = Outcome(x, local.value, End.MINIMUM) if done else None
+
+        if isinstance(found, Outcome):
+            return _last_step(spectrum, step, monitor) if found.converged else found
+        if found is not None:  # a probe has leapt, so nothing learnt so far holds
+            exact, stuck, damping = not objective.least_squares, False, first_damping
+            metric[:], judge.previous = 0, inf
+            if (there := objective.local(found, exact)).value == inf:
+                return Outcome(x, local.value, End.RUNAWAY, _grown(found, judge.start))
+            x, local = found, there
+        elif stuck:
+            return Outcome(x, local.value, End.STALLED, _grown(x, judge.start))
+        else:
+            metric *= FORGETTING
+            metric[spectrum.free] = np.maximum(metric[spectrum.free], spectrum.metric)
+            if relative:
+                metric = np.maximum(metric, np.where(x == 0, 0, size / x**2))
+            weights = np.where(linear, 0, metric)[spectrum.free]
+            moved = _advance(spectrum, weights, damping, gain, exact, linear)
+            if moved is None:
+                stuck = True
+                continue
+            x, local, damping = moved
+        monitor.record(x, local.value)
+    return Outcome(x, local.value, End.LIMIT, _grown(x, judge.start))
 
 
 def _advance(
@@ -131,43 +126,6 @@ def _advance(
         else:
             damping, growth = max(damping, 1e-16) * growth, min(2 * growth, 64.0)
     return None
-
-
-def _verdict(
-    spectrum: Spectrum,
-    step: Array,
-    gain: float,
-    start: Array,
-    exact: bool,
-    spent: bool,
-    close: bool,
-) -> Outcome | Array | None:
-    """Judge a point with little left to gain: an outcome, a better point, or go on.
-
-    It is `spent` if further steps are of no use, and `close` if one more is enough.
-    """
-    objective, x, value = spectrum.objective, spectrum.x, spectrum.value
-    if value == 0 and gain == 0 and (x != start).any():
-        return Outcome(x, value, End.MINIMUM)  # every row is met, as a margin can be
-    step = objective.move(x, step) - x
-    reach = np.maximum(np.abs(x), np.abs(start))
-    settled = (np.abs(step) <= SETTLED * reach).all()
-    if not settled:
-        moving = np.where(np.abs(step) > 1e-9 * reach, step, 0)
-        probe = visible(moving, gain, value, spectrum.noise)
-        found = examine(objective, x, value, spectrum.noise, [probe])
-        if found is not None:
-            return found
-    if not (spent or (settled and close)):
-        return None
-    found, true = examine_curvature(spectrum), spectrum
-    if found is None and not exact and (local := objective.local(x)).value < inf:
-        true = Spectrum(objective, x, local)
-        found = examine_curvature(true)
-    degenerate = true.flat.any() or true.values.min(initial=1.0) < 1e-8
-    if found is None and degenerate and lost_on_the_way(spectrum):
-        return Outcome(x, value, End.RUNAWAY, spectrum.redundant())
-    return Outcome(x, value, End.MINIMUM) if found is None else found
 
 
 def _last_step(spectrum: Spectrum, step: Array, monitor: Monitor) -> Outcome:

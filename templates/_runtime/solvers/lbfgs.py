@@ -21,14 +21,14 @@ from .probe import examine
 from .progress import End, Monitor, Outcome
 from .spectrum import EPSILON
 
-ITERATIONS = 20_000
 MEMORY = 20
-# The method's own estimate of the gain left is low, so it must hold for a few steps.
+# The method's own estimate of the gain left is low, so it must hold for a few steps,
+# unless it has been shrinking briskly.
 TOLERANCE = 1e-12
 NETWORK_TOLERANCE = 1e-9  # a network's valleys are too long to walk to the end
 PATIENCE = 2
 WHITENED_ROWS = 20  # for each column of the design
-FIRST_RENEWAL = 40  # iterations; the ports of a network change their curvature
+FIRST_RENEWAL = 40  # iterations; the ports' curvatures drift, from each other and l2
 FADED = 1e-3  # a column whose rows have lost so much curvature may be running away
 
 
@@ -36,8 +36,8 @@ def lbfgs(
     objective: Objective,
     x: Array,
     monitor: Monitor,
-    tolerance: float | None = None,
-    iterations: int = ITERATIONS,
+    tolerance: float | None,
+    iterations: int,
 ) -> Outcome:
     """Minimise from x."""
     layout, region = objective.layout, objective.region
@@ -45,11 +45,12 @@ def lbfgs(
     value, slope = objective.slope(x)
     if value == inf:
         return Outcome(x, value, End.UNDEFINED)
-    start, first, calm, renewal = x, value, 0, 0
+    first, previous, calm, brisk, renewal = value, inf, 0, 0, 0
+    settled = layout.model.quadratic or (layout.one_port and objective.l2 is None)
     pairs: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
     for iteration in range(monitor.limit or iterations):
         if iteration == renewal:
-            renewal = -1 if layout.one_port else max(4 * renewal, FIRST_RENEWAL)
+            renewal = -1 if settled else max(4 * renewal, FIRST_RENEWAL)
             basis = _basis(objective, x)
             objective = replace(objective, basis=basis)
             scale = np.where(basis.diagonal > 0, basis.diagonal, 1.0) ** -0.5
@@ -61,8 +62,10 @@ def lbfgs(
         direction = _direction(steepest * scale, pairs, free) * scale
         gain = -float(direction @ steepest) / 2
         calm = calm + 1 if gain <= tolerance * abs(value) else 0
-        if calm > PATIENCE or gain <= 1e-24 * max(abs(value), first - value):
-            return _verdict(objective, x, value, start, first)
+        brisk, previous = brisk + 1 if gain < previous / 2 else 0, gain
+        sure = calm > PATIENCE or (brisk > 4 and gain <= 10 * tolerance * abs(value))
+        if sure or gain <= 1e-24 * max(abs(value), first - value):
+            return _verdict(objective, x, value, first)
 
         moved = _search(objective, x, value, steepest, direction)
         if moved is None:
@@ -70,7 +73,7 @@ def lbfgs(
                 pairs.clear()
                 continue
             if gain <= 1e-8 * max(abs(value), first - value):
-                return _verdict(objective, x, value, start, first)
+                return _verdict(objective, x, value, first)
             return Outcome(x, value, End.STALLED)
         step, x, value, slope = moved
         before, gradient = gradient, basis.backward(slope)
@@ -143,9 +146,7 @@ def _search(
     return best
 
 
-def _verdict(
-    objective: Objective, x: Array, value: float, start: Array, first: float
-) -> Outcome:
+def _verdict(objective: Objective, x: Array, value: float, first: float) -> Outcome:
     """Rule out the ways to infinity that can be seen without the Hessian."""
     layout, doubtful = objective.layout, []
     unheld = np.ones(len(x), bool) if objective.l2 is None else objective.l2 == 0

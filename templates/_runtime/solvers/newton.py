@@ -90,7 +90,9 @@ def newton(
             settled = quadratic or (tolerance or 0) > TOLERANCE
             if not (settled or (abs(step) <= SETTLED * reach).all()):
                 break
-            if not _sound(objective, known, gradient, size, trial - start, borrowed):
+            if not _sound(
+                objective, known, gradient, size, gain, trial - start, borrowed
+            ):
                 break
             value = (
                 max(value - gain, 0.0)
@@ -126,6 +128,7 @@ def _sound(
     known: Curvature,
     gradient: Array,
     size: float,
+    gain: float,
     moved: Array,
     borrowed: bool,
 ) -> bool:
@@ -142,7 +145,10 @@ def _sound(
             still &= ~objective.region.fixed
         if still.any():
             return False
-    return _least_pivot(known.hessian, known.gauge) >= SOUND_PIVOT
+    # Beside a curved valley floor, the Hessian has some curvature along it.
+    curved = not (objective.layout.one_port or objective.least_squares or borrowed)
+    needed = min(100 * (gain / size) ** 0.5, 1e-3) if curved and size else 0.0
+    return _least_pivot(known.hessian, known.gauge) >= max(needed, SOUND_PIVOT)
 
 
 def _least_pivot(hessian: Array, gauge: Array | None) -> float:

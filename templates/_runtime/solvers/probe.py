@@ -42,7 +42,9 @@ def follow(
             trial = objective.region.clip(aimed)
             walled = bool((trial != aimed).any())
         found = objective.value(trial)
-        margin = LEVEL * abs(lowest) + noise
+        margin = LEVEL * abs(lowest) + noise * min(
+            abs(lowest / value) if value else 1, 1
+        )
         if found > lowest + margin:
             return Ray(best, lowest, True, walled)
         steady = 0 if found < lowest - margin else steady + 1
@@ -147,3 +149,28 @@ def lost_on_the_way(spectrum: Spectrum) -> bool:
             if np.count_nonzero(values < 100 * spectrum.floor) < flat:
                 return True
     return False
+
+
+def underflows(objective: Objective, x: Array) -> bool:
+    """Tell whether a loss near zero only fades away as x grows, and never reaches it.
+
+    Rounding makes such a loss exactly zero too. But just before that it is still next
+    to nothing, where one that truly reaches zero, as a margin's does, is not.
+    """
+    region = objective.region
+    still = np.zeros(len(x), bool) if region is None else region.fixed
+    if region is not None and (region.clip(16 * x) != 16 * x)[~still].any():
+        return False
+
+    def along(share: float) -> float:
+        return abs(objective.value(np.where(still, x, share * x)))
+
+    first, short, enough = along(0), 0.0, 16.0
+    if not 0 < first < inf or along(enough) > 1e-17 * first:
+        return False
+    for _ in range(40):
+        middle = (short + enough) / 2
+        short, enough = (
+            (middle, enough) if along(middle) > 1e-17 * first else (short, middle)
+        )
+    return along(0.98 * short) < 1e-14 * first

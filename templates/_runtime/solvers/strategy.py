@@ -18,11 +18,14 @@ MOST_FOR_NEWTON = 4000
 CHEAP_HESSIAN = 2e9  # multiplications
 # A sample's Hessian is off by about sqrt(parameters / rows), and so much of the error
 # is left after each pass over all rows.
-SAMPLE_ROWS = 50  # for each parameter
+SAMPLE_ROWS, FEWEST_SAMPLE_ROWS = 50, 12  # for each parameter
+SAMPLING = 6  # a sample pays if it is at most one part in so many
 SAMPLE_SHARE = 64
 SMALLEST_SAMPLE = 1000
 LARGEST_SAMPLE = 1 << 21  # numbers, unless the parameters ask for more
 SAMPLE_TOLERANCE = 1e-4
+SAMPLE_ITERATIONS = 100
+BEFORE_NEWTON, MOST_ITERATIONS = 2000, 20_000  # of L-BFGS
 CRAWLING = 50  # iterations, after which linear parameters are solved for outright
 
 
@@ -67,17 +70,23 @@ def minimise(
     return outcome
 
 
+def _sample(objective: Objective) -> Objective | None:
+    """Return the objective on a sample, if there are enough rows for that to pay."""
+    layout, rows = objective.layout, objective.rows.count
+    if rows < SAMPLING * max(FEWEST_SAMPLE_ROWS * layout.size, SMALLEST_SAMPLE):
+        return None
+    share = min(rows // SAMPLE_SHARE, LARGEST_SAMPLE // layout.row_width)
+    count = max(share, SAMPLE_ROWS * layout.size, SMALLEST_SAMPLE)
+    return objective.sample(min(count, rows // SAMPLING))
+
+
 def _by_newton(
     objective: Objective, x: Array, monitor: Monitor, tolerance: float | None
 ) -> Outcome:
     layout, start = objective.layout, x
-    count = max(
-        min(objective.rows.count // SAMPLE_SHARE, LARGEST_SAMPLE // layout.row_width),
-        SAMPLE_ROWS * layout.size,
-        SMALLEST_SAMPLE,
-    )
-    if objective.rows.count >= 4 * count and not layout.model.quadratic:
-        sample, known = objective.sample(count), Curvature()
+    sample = None if layout.model.quadratic else _sample(objective)
+    if sample is not None:
+        known = Curvature()
         rough = newton(sample, x, Monitor(), known, SAMPLE_TOLERANCE)
         if not rough.converged and not layout.one_port:
             rough = _carefully(sample, x, rough, Monitor(), None)
@@ -122,7 +131,7 @@ def _carefully(
         if linear and first.end is End.LIMIT:
             yield run(first.x, project=True)
         # Long early steps can overshoot onto a plateau.
-        yield run(start, damping=1e3)
+        yield run(start, damping=1e2, relative=True)
         if linear:
             yield run(start, project=True)
 
@@ -146,7 +155,16 @@ def _by_lbfgs(
 ) -> Outcome:
     size, rows = objective.layout.size, objective.rows
     cheap = size <= 1000 and rows.count * size**2 <= CHEAP_HESSIAN
-    outcome = lbfgs(objective, x, monitor, tolerance, *([2000] if cheap else []))
+    near = x
+    if not rows.sparse and (sample := _sample(objective)) is not None:
+        rough = lbfgs(sample, x, Monitor(), SAMPLE_TOLERANCE, SAMPLE_ITERATIONS).x
+        # A sample can be overfitted, which rows that are mostly others will show.
+        judge = objective.sample(sample.rows.count // 2 + 1)
+        near = rough if judge.value(rough) < judge.value(x) else x
+    limit = BEFORE_NEWTON if cheap else MOST_ITERATIONS
+    outcome = lbfgs(objective, near, monitor, tolerance, limit)
+    if outcome.end is End.UNDEFINED and near is not x:
+        outcome = lbfgs(objective, x, monitor, tolerance, limit)
     if cheap and outcome.end is not End.UNDEFINED:
         # Only the Hessian can rule out a saddle and name what is redundant.
         white = objective.whitened(x)
