@@ -13,17 +13,11 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from .layout import Layout
+from .layout import MOST_ROWS, Layout
 from .model import Array
 
 T = TypeVar("T")
 
-# A block's data stays in the second-level cache, and its temporaries stay below the
-# 128 KB at which malloc maps fresh pages for each of them.
-BLOCK_DATA = 1 << 18
-BLOCK_TEMPORARY = 16_000
-MOST_ROWS = 8192
-FEWEST_ROWS = 512
 SPARSE_ROWS = 1 << 18  # slicing a sparse matrix copies it, and no cache is gained
 # Blocks merge within fixed groups, so the result does not depend on the threads.
 GROUPS = 16
@@ -47,12 +41,8 @@ class Block:
     weight: Array
     weighted: bool
     rows: range | Array  # their numbers in the user's data
+    sparse: bool
     design: Any = None  # kept here by the first task that needs it
-
-    @property
-    def sparse(self) -> bool:
-        """Whether any of the data is a sparse matrix."""
-        return any(map(is_sparse, self.data))
 
 
 @dataclass(frozen=True)
@@ -120,12 +110,7 @@ class Table:
             self.count = int(np.count_nonzero(weight))
             self.total = float(weight.sum())
         self.sparse = any(map(is_sparse, columns))
-        fits = min(
-            BLOCK_DATA // max(layout.row_width, 1),
-            BLOCK_TEMPORARY // layout.port_width,
-            MOST_ROWS,
-        )
-        self.step = SPARSE_ROWS if self.sparse else max(fits, FEWEST_ROWS)
+        self.step = SPARSE_ROWS if self.sparse else layout.block_rows
 
     def check(self) -> None:
         for check in self._checks:
@@ -165,7 +150,9 @@ class Table:
             )
         if self.first:
             rows = np.asarray(rows) + self.first
-        return Block(list(map(_for_kernel, columns)), weight, self.weighted, rows)
+        return Block(
+            list(map(_for_kernel, columns)), weight, self.weighted, rows, self.sparse
+        )
 
     def blocks(self, first: int = 0, last: int | None = None) -> Iterator[Block]:
         """Yield the blocks from one row up to another."""
@@ -185,7 +172,8 @@ class Table:
     ) -> T:
         if self.length <= self.step:
             if self._whole is None:
-                self._whole = next(self.blocks())
+                every = self.count == self.length
+                self._whole = self.take(range(self.length) if every else self.counted())
             return task(self._whole)
         blocks = -(-self.length // self.step)
         span = -(-blocks // GROUPS) * self.step

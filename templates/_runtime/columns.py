@@ -7,7 +7,6 @@ import numpy as np
 
 from .blocks import Labels, is_sparse
 from .model import Array, Column
-from .parameters import spoken
 
 CHUNK = 1 << 16  # values tested at a time, so that no temporary grows with the data
 SHORT_DOT = 10_000  # above this a dot product wakes the threads of BLAS
@@ -69,7 +68,7 @@ def check_finite(array: Any, name: str, given: Any = None) -> None:
 
 def check_values(array: Any, column: Column, given: Any = None) -> None:
     """Raise `ValueError` at the first value that the column may not hold."""
-    name = spoken(column.name)
+    name = column.spoken
     if column.values:
         check_finite(array, name, given)
         wanted = "one of " + ", ".join(f"{value:g}" for value in column.values)
@@ -77,7 +76,7 @@ def check_values(array: Any, column: Column, given: Any = None) -> None:
         for value in column.values[1:]:
             bad &= array != value
     elif column.low > -inf or column.high < inf:
-        least, most = float(array.min()), float(array.max())
+        least, most = _extremes(array)
         if column.low <= least and most <= column.high and isfinite(most - least):
             return
         check_finite(array, name, given)
@@ -97,6 +96,13 @@ def check_values(array: Any, column: Column, given: Any = None) -> None:
             f"{name} is {array[index]:g}{_place(index, given)}, and must be {wanted}; "
             "recode it, or declare another range in the spec"
         )
+
+
+def _extremes(array: Any) -> tuple[float, float]:
+    """Return the least and the greatest value, which are NaN if any is."""
+    if array.ndim == 1 and len(array) <= CHUNK:  # a third of the overhead
+        return array.item(array.argmin()), array.item(array.argmax())
+    return float(array.min()), float(array.max())
 
 
 def check_one_hot(array: Array, name: str) -> None:

@@ -5,6 +5,7 @@ into the whole. Small ones are stacked; a large matrix of features is left in pl
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,12 @@ def designs(
 
 
 def _pieces(terms: Sequence[Any], widths: list[int], rows: int) -> Design:
+    if (
+        len(terms) == 1 == widths[0]
+        and isinstance(terms[0], int | float)
+        and terms[0] == 1
+    ):
+        return _unit(rows)
     pieces: Design = []
     run: list[tuple[Any, int]] = []
     for term, width in zip(terms, widths, strict=True):
@@ -42,6 +49,12 @@ def _pieces(terms: Sequence[Any], widths: list[int], rows: int) -> Design:
         else:
             run.append((term, width))
     return pieces + _stacked(run, rows)
+
+
+@lru_cache(maxsize=4)
+def _unit(rows: int) -> Design:
+    """Return the design of a parameter that is its own port."""
+    return [np.ones((1, rows))]
 
 
 def _stacked(run: list[tuple[Any, int]], rows: int) -> Design:
@@ -135,8 +148,12 @@ def row_gradients(
     layout: Layout[Any], ports: list[Design], slopes: Sequence[Any], out: Array
 ) -> None:
     """Write each row's derivative by each entry of `layout.order`. Dense only."""
-    at = 0
+    at, unit = 0, _unit(out.shape[1])
     for design, slope, shape in zip(ports, slopes, layout.port_shapes, strict=True):
+        if design is unit and not shape:
+            out[at] = slope
+            at += 1
+            continue
         for factor in by_entry(slope, shape, out.shape[1]) if shape else (slope,):
             for piece in design:
                 np.multiply(factor, piece, out=out[at : at + len(piece)])

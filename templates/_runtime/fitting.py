@@ -30,9 +30,9 @@ def fit(
     """Fit a model to data in this process."""
     settings = settings_of(model.defaults, options)
     known = known_values(model, settings)
-    lazily = settings.method not in DESCENTS
+    lazily = settings.method not in DESCENTS and settings.fixed is None
     problem = read(model, data, constants, settings.sample_weight, known, lazily=lazily)
-    return fit_problem(problem, settings)
+    return fit_problem(problem, settings, known)
 
 
 def known_values(model: Model[Any], settings: Settings) -> dict[str, Any]:
@@ -59,10 +59,11 @@ def _fixed(model: Model[Any], fixed: Any, start: Mapping[str, Any]) -> dict[str,
 
 
 @np.errstate(all="ignore")
-def fit_problem(problem: Problem[P], settings: Settings) -> Fit[P]:
-    """Fit a problem that has been read, wherever its rows are."""
+def fit_problem(
+    problem: Problem[P], settings: Settings, known: Mapping[str, Any]
+) -> Fit[P]:
+    """Fit a problem that has been read with its `known_values`, wherever its rows are."""
     layout, model = problem.layout, problem.layout.model
-    known = known_values(model, settings)
     fixed = {} if settings.fixed is None else _fixed(model, settings.fixed, known)
     objective = Objective(
         layout,

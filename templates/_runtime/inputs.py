@@ -61,8 +61,10 @@ def read(
     later: list[Callable[[], None]] = []
     headings = {}
     for column, given in zip(declared, data, strict=True):
-        name = spoken(column.name)
-        array = _array(column, given, name, sizes)
+        name = column.spoken
+        ready = type(given) is np.ndarray and given.ndim == 1 + len(column.shape)
+        ready = ready and given.dtype.kind == "f" and not column.one_hot
+        array = given if ready else _array(column, given, name, sizes)
         lengths.append(array.shape[0])
         if not array.shape[0]:
             raise ValueError(f"{name} has no rows")
@@ -72,7 +74,8 @@ def read(
             array, classes = encode(array, name, classes, count)
             _match(column.shape, (len(classes),), name, sizes)
         else:
-            _match(column.shape, array.shape[1:], name, sizes)
+            if column.shape or array.ndim > 1:
+                _match(column.shape, array.shape[1:], name, sizes)
             free = not column.values and column.high - column.low == inf
             if column.one_hot:
                 check_one_hot(array, name)
@@ -83,8 +86,8 @@ def read(
             if column.shape and hasattr(given, "columns"):
                 headings[column.name] = tuple(given.columns)
         columns.append(array)
-    length = max(lengths, default=1)
-    if min(lengths, default=1) < length:
+    length = max(lengths) if lengths else 1
+    if lengths.count(length) < len(lengths):
         columns = _same_length(declared, data, columns, lengths, predicting)
     weight = None if sample_weight is None else _weights(sample_weight, length)
     layout = layout_of(model, sizes)
@@ -194,7 +197,7 @@ def _same_length(
     single = [predicting and np.isscalar(given) for given in data]
     if any(n != length and not s for n, s in zip(lengths, single, strict=True)):
         counts = zip(declared, lengths, strict=True)
-        listed = ", ".join(f"{spoken(column.name)} has {n}" for column, n in counts)
+        listed = ", ".join(f"{column.spoken} has {n}" for column, n in counts)
         raise ValueError(f"the data must have the same number of rows: {listed}")
     return [
         np.broadcast_to(column, (length, *column.shape[1:])) if repeat else column

@@ -12,6 +12,11 @@ from .parameters import CLASSES, Parameters, assemble, identifier, spoken
 
 Shape = tuple[int, ...]
 CACHED_LAYOUTS = 32
+# A block's data stays in the second-level cache, and its temporaries stay below the
+# 128 KB at which malloc maps fresh pages for each of them.
+BLOCK_DATA = 1 << 18
+BLOCK_TEMPORARY = 16_000
+FEWEST_ROWS, MOST_ROWS = 512, 8192
 
 
 class Layout(Generic[P]):
@@ -37,6 +42,10 @@ class Layout(Generic[P]):
         self.random = any(parameter.random for parameter in model.parameters)
         self.row_width = sum(prod(self.shape(column.shape)) for column in model.data)
         self.port_width = max(prod(shape) for shape in [(), *self.port_shapes])
+        fits = min(
+            BLOCK_DATA // max(self.row_width, 1), BLOCK_TEMPORARY // self.port_width
+        )
+        self.block_rows = min(max(fits, FEWEST_ROWS), MOST_ROWS)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return layout_of, (self.model, self.sizes)
@@ -65,13 +74,13 @@ class Layout(Generic[P]):
     def params(self, flat: Array, classes: tuple[Any, ...] | None = None) -> P:
         """Return the module's `Params` for a flat vector."""
         flat = flat.copy()
-        flat.flags.writeable = False
-        fields = {
-            name: value if shape else float(value)
-            for name, shape, value in zip(
-                self.names, self.shapes, self.split(flat), strict=True
-            )
-        }
+        flat.setflags(write=False)
+        fields: dict[str, Any] = {}
+        for name, (where, shape) in zip(self.names, self._places, strict=True):
+            if isinstance(where, int):
+                fields[name] = flat.item(where)
+            else:
+                fields[name] = flat[where].reshape(shape) if shape else flat[where]
         if classes is not None:
             fields[CLASSES] = classes
         return assemble(self.model.params, fields)
@@ -162,13 +171,13 @@ def by_name(model: Model[Any], given: object, what: str) -> dict[str, Any]:
     """Return a `Params` or a dict of the user's with its keys as identifiers."""
     if type(given) is model.params:
         return vars(given)
-    if not isinstance(given, Parameters | Mapping):
+    if not isinstance(given, (dict, Parameters, Mapping)):
         raise ValueError(
             f"{what} must be a Params or a dict by parameter name, "
             f"not a {type(given).__name__}"
         )
-    named = {identifier(name): given[name] for name in given}
-    known = [parameter.name for parameter in model.parameters]
+    known = model.params.__dataclass_fields__
+    named = {name if name in known else identifier(name): given[name] for name in given}
     for name in named:
         if name not in known:
             raise ValueError(

@@ -19,7 +19,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
-from .parameters import Parameters, find, home
+from .parameters import Parameters, find, home, spoken
 
 Array: TypeAlias = NDArray[Any]
 Kernel: TypeAlias = Callable[..., Any]
@@ -52,6 +52,11 @@ class Column:
     one_hot: bool = False
     predicts: bool = True  # the prediction reads it, and not only the loss
     sparse: bool = False  # it is only ever multiplied with `@`, so it may be sparse
+
+    @cached_property
+    def spoken(self) -> str:
+        """The name as the user wrote it."""
+        return spoken(self.name)
 
 
 @dataclass(frozen=True)

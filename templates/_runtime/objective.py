@@ -10,6 +10,7 @@ import numpy as np
 from . import tasks
 from .basis import Basis, basis_of
 from .blocks import Block, Rows
+from .columns import SHORT_DOT
 from .design import by_entry
 from .layout import Layout
 from .model import Array
@@ -73,8 +74,13 @@ class Objective:
 
     def local(self, x: Array, exact: bool = True) -> Local:
         """Return the Hessian too, or unless `exact` Gauss-Newton's if there is one."""
-        exact = exact or not self.least_squares
-        packed = self.mean(tasks.second_order if exact else tasks.gauss_newton, x)
+        if exact or not self.least_squares:
+            packed = self.mean(tasks.second_order, x)
+        else:
+            packed = self.mean(
+                tasks.gauss_newton, x, 2 * self.layout.model.residual_scale
+            )
+            packed[-1, -1] /= 2
         gradient, hessian = packed[-1, :-1], packed[:-1, :-1]
         if self.l2 is not None and self.basis is not None:
             gradient += self.basis.backward(self.l2 * x)
@@ -90,18 +96,19 @@ class Objective:
             packed[fixed, fixed] = 1
         return Local(self._checked(packed.ravel(), x), gradient, hessian)
 
-    def mean(self, task: Any, x: Array) -> Array:
+    def mean(self, task: Any, x: Array, factor: float = 1.0) -> Array:
         """Return the mean of a second-order task over the rows, in the basis."""
-        point = self.at(x)
-        if self.basis is not None:
-            point = point._replace(mix=self.basis.mix)
+        layout, mix = self.layout, self.basis and self.basis.mix
+        point = Point(layout, layout.split(x), self.constants, self.widths, mix)
         packed: Array = self.rows.reduce(partial(task, point))
-        packed /= self.rows.total
+        packed *= factor / self.rows.total
         return packed
 
     def _checked(self, packed: Array, x: Array) -> float:
-        if isfinite(np.add.reduce(packed)):
-            return float(packed[-1]) + self.penalty(x)
+        # The dot product is the quicker test, but it can overflow by itself.
+        quick = len(packed) <= SHORT_DOT and isfinite(packed.dot(packed))
+        if quick or np.isfinite(packed).all():
+            return float(packed.item(-1)) + self.penalty(x)
         self.rows.check()
         return inf
 

@@ -14,7 +14,7 @@ from .parameters import identifier, spoken
 PRINTED = 60  # estimates; a longer table loses its middle
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class History(Generic[P]):
     """The loss and the parameters after each epoch or iteration."""
 
@@ -45,7 +45,7 @@ class History(Generic[P]):
         return f"History(loss={self.loss!r})"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Fit(Generic[P]):
     """The outcome of `fit`.
 

@@ -26,7 +26,7 @@ class Start:
         self.x, self._unset = _given(objective, given)
         # Zero is the natural start of a model that is linear through one port.
         self._searched = not layout.one_port or layout.random
-        if self._searched and self._unset.any():
+        if self._searched and np.count_nonzero(self._unset):
             if layout.random:
                 self.x = _random_layers(objective, self.x, self._unset, seed)
             else:
@@ -62,7 +62,7 @@ def _given(objective: Objective, given: Mapping[str, Any]) -> tuple[Array, Array
         where, value = layout.slices[which], given.get(parameter.name, parameter.start)
         if value is None:
             unset[where] = True
-        elif isinstance(value, float | int) and abs(value) < inf:
+        elif isinstance(value, (float, int)) and abs(value) < inf:
             x[where] = value
         else:
             x[where] = parameter_value(layout, which, value, "start").ravel()

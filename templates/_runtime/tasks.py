@@ -5,6 +5,7 @@ sent to wherever the rows are.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any, NamedTuple
 
@@ -39,9 +40,9 @@ class Point(NamedTuple):
 
     def run(self, kernel: str, block: Block, *more: Any) -> Any:
         """Call one of the model's kernels on a block."""
-        model = self.layout.model
-        function = getattr(model.rounded if self.widths else model, kernel)
-        return function(*self.values, *block.data, *self.constants, *self.widths, *more)
+        layout, values, constants, widths, _ = self
+        function = getattr(layout.model.rounded if widths else layout.model, kernel)
+        return function(*values, *block.data, *constants, *widths, *more)
 
     def designs(self, block: Block) -> list[Design]:
         """Return the design of each port on a block."""
@@ -91,18 +92,15 @@ def second_order(point: Point, block: Block) -> Array:
 
 
 def gauss_newton(point: Point, block: Block) -> Array:
-    """Return what `second_order` does, less the curvature of the residuals."""
+    """Return J'J, bordered by J'r, with r'r in the corner."""
     residual, slopes = point.run("residuals", block)
-    packed = _outer(point, slopes, residual, block)
-    packed *= 2 * point.layout.model.residual_scale
-    packed[-1, -1] /= 2
-    return packed
+    return _outer(point, slopes, residual, block)
 
 
 def scores(point: Point, block: Block) -> Array:
     """Return the outer products of the rows' weighted gradients, bordered."""
     _, slopes, _ = point.run("curvature", block)
-    squared = Block(block.data, block.weight**2, block.weighted, block.rows)
+    squared = replace(block, weight=block.weight**2)
     return _outer(point, slopes, 0.0, squared)
 
 

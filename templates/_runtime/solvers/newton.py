@@ -20,11 +20,12 @@ ITERATIONS = 25
 # The gain still to be had, as a share of the loss, below which the last step is taken
 # unseen. That step leaves an error of the order of the square for Newton's method.
 TOLERANCE = 2e-11
-# Gauss-Newton converges only linearly, so it asks this of the gain after that step.
-LINEAR_TOLERANCE = 1e-17
+# Gauss-Newton converges only linearly, so it judges by what that step will leave: of
+# the gain, or of each parameter's error.
+NEARLY, LINEAR_TOLERANCE, LINEAR_DIGITS = 1e-9, 1e-17, 5e-8
 SETTLED = 1e-3  # a parameter that runs away keeps moving by more than this share
 SOUND_PIVOT = 1e-10  # with a smaller one, too few digits of the step are right
-EXACT_PIVOT = 1e-2  # with larger ones, a direct solution needs no refinement
+EXACT_PIVOT = 1e-4  # with larger ones, a direct solution needs no refinement
 
 
 @dataclass
@@ -43,10 +44,14 @@ def newton(
     monitor: Monitor,
     known: Curvature | None = None,
     tolerance: float | None = None,
+    *,
+    rough: bool = False,
 ) -> Outcome:
-    """Minimise from x. `known` lends its Hessian, if any, and gets the last."""
-    layout, region = objective.layout, objective.region
-    known = known or Curvature()
+    """Minimise from x. `known` lends its Hessian, if any, and gets the last.
+
+    A `rough` run only has to come within the tolerance, and proves no minimum.
+    """
+    layout, known = objective.layout, known or Curvature()
     quadratic, borrowed = layout.model.quadratic, known.hessian is not None
     if known.hessian is None:
         value, gradient, hessian = objective.local(x, exact=False)
@@ -58,47 +63,41 @@ def newton(
     # From zero, every row of a one-port model is alike, so what is flat there is flat
     # by structure, as softmax's shift is, and not because some rows are saturated.
     if pivot < SOUND_PIVOT and layout.one_port and not borrowed:
-        structural = region is None and (quadratic or not x.any())
+        structural = objective.region is None and (quadratic or not x.any())
         pivot = _fix_gauge(hessian, known) if structural else 0.0
     if pivot < SOUND_PIVOT:
         return Outcome(x, value, End.STALLED)
 
     start, previous, slow = x, inf, 0
     linear = objective.least_squares and not borrowed and tolerance is None
+    direct = quadratic and pivot > EXACT_PIVOT and known.gauge is None
     for _ in range(ITERATIONS):
         matrix = hessian if known.gauge is None else hessian + known.gauge
         try:
-            step, gain = best_step(gradient, matrix, x, region)
+            step, gain = best_step(gradient, matrix, x, objective.region)
         except np.linalg.LinAlgError:
             break
         slow += gain > previous / 2
         if not 0 <= gain < inf or (borrowed and slow > 2):
             break
-        size, noise = abs(value), 0.0
-        trial = objective.move(x, step)
-        done = gain <= (tolerance or TOLERANCE) * size
-        if done and linear:
-            done = gain * min(gain / previous, 1) <= LINEAR_TOLERANCE * size
-        if quadratic and pivot > EXACT_PIVOT and gain < 0.99 * size:
-            done = known.gauge is None  # and the loss left does not suffer cancellation
-        if not done and (gain < 1e-9 * size or gain < 1e-6 * previous < inf):
+        trial, size, noise = objective.move(x, step), abs(value), 0.0
+        # Unless what a direct solution leaves of the loss is lost in cancellation.
+        done = gain <= (0.999 if direct else tolerance or TOLERANCE) * size
+        if linear and gain <= NEARLY * size:
+            shrinking = gain / previous if gain < previous < inf else 1.0
+            done = gain * shrinking <= LINEAR_TOLERANCE * size
+            done = done or _within(step * shrinking**0.5, trial, LINEAR_DIGITS)
+        if not done and (gain < 1e-12 * size or gain < 1e-6 * previous < inf):
             grain, noise = resolution(x, value, hessian.diagonal())
             done = gain <= grain
         if done:
             known.hessian = hessian
-            reach = np.maximum(abs(trial), abs(start))
-            settled = quadratic or (tolerance or 0) > TOLERANCE
-            if not (settled or (abs(step) <= SETTLED * reach).all()):
+            settled = quadratic or rough or _within(step, trial, SETTLED)
+            settled = settled or _within(step, abs(trial) + abs(start), SETTLED)
+            moved = None if borrowed or rough else trial - start
+            if not (settled and _sound(objective, known, gradient, size, gain, moved)):
                 break
-            if not _sound(
-                objective, known, gradient, size, gain, trial - start, borrowed
-            ):
-                break
-            value = (
-                max(value - gain, 0.0)
-                if value >= 0 and gain > size / 2
-                else value - gain
-            )
+            value = 0.0 if 0 <= value < gain else value - gain
             monitor.record(trial, value)
             return Outcome(trial, value, End.MINIMUM, known.redundant)
 
@@ -106,8 +105,7 @@ def newton(
         length, shortest = 1.0, 1e-9 if layout.one_port else 0.2
         while length > shortest:
             if borrowed or quadratic:
-                found, slope = objective.slope(trial)
-                curved = hessian
+                (found, slope), curved = objective.slope(trial), hessian
             else:
                 found, slope, curved = objective.local(trial, exact=False)
             if value - found >= gain * length / 4 - noise:
@@ -123,30 +121,38 @@ def newton(
     return Outcome(x, value, End.STALLED)
 
 
+def _within(step: Array, x: Array, share: float) -> bool:
+    """Tell whether every entry of a step is within a share of that of x."""
+    pairs = zip(step.tolist(), x.tolist(), strict=True)
+    return all(abs(move) <= share * abs(entry) for move, entry in pairs)
+
+
 def _sound(
     objective: Objective,
     known: Curvature,
     gradient: Array,
     size: float,
     gain: float,
-    moved: Array,
-    borrowed: bool,
+    moved: Array | None,
 ) -> bool:
-    """Tell whether a point where the steps have ended is surely a minimum."""
+    """Tell whether a point where the steps have ended is surely a minimum.
+
+    `moved` is the way from the start, where the Hessian is the point's own.
+    """
     assert known.hessian is not None
     if known.flat is not None and np.sum((known.flat @ gradient) ** 2) > 1e-26 * size:
         return False  # nearly flat only, or flat only on a sample
     if objective.layout.model.quadratic:
         return True
-    if objective.least_squares and not borrowed:
+    if objective.least_squares and moved is not None:
         # Gauss-Newton is blind to a saddle, but stays on one only by symmetry.
         still = moved * moved * known.hessian.diagonal() <= 1e-12 * size
         if objective.region is not None:
             still &= ~objective.region.fixed
-        if still.any():
+        if np.count_nonzero(still):
             return False
     # Beside a curved valley floor, the Hessian has some curvature along it.
-    curved = not (objective.layout.one_port or objective.least_squares or borrowed)
+    curved = not (objective.layout.one_port or objective.least_squares or moved is None)
     needed = min(100 * (gain / size) ** 0.5, 1e-3) if curved and size else 0.0
     return _least_pivot(known.hessian, known.gauge) >= max(needed, SOUND_PIVOT)
 

@@ -87,7 +87,7 @@ def _by_newton(
     sample = None if layout.model.quadratic else _sample(objective)
     if sample is not None:
         known = Curvature()
-        rough = newton(sample, x, Monitor(), known, SAMPLE_TOLERANCE)
+        rough = newton(sample, x, Monitor(), known, SAMPLE_TOLERANCE, rough=True)
         if not rough.converged and not layout.one_port:
             rough = _carefully(sample, x, rough, Monitor(), None)
             known = Curvature(sample.local(rough.x, exact=False).hessian)
