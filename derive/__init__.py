@@ -1,0 +1,35 @@
+"""Write a model and its error as maths; get a proved gradient and a fast trainer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from derive.errors import CheckError, DeriveError, InputError
+
+if TYPE_CHECKING:
+    from derive.driver import build
+    from derive.explaining import explain
+    from derive.generation import generate
+    from derive.verification import verify
+
+__all__ = [
+    "CheckError",
+    "DeriveError",
+    "InputError",
+    "build",
+    "explain",
+    "generate",
+    "verify",
+]
+_HOMES = {
+    "build": "driver",
+    "explain": "explaining",
+    "generate": "generation",
+    "verify": "verification",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `derive-gd --help` does not wait for SymPy."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'derive' has no attribute {name!r}")
+    return getattr(import_module(f"derive.{_HOMES[name]}"), name)

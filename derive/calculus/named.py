@@ -32,7 +32,9 @@ def directional(
 
 
 def _program(problem: Problem, expr: Expr, axes: Shape) -> tuple[Program, Quantity]:
-    program = Program(problem.symbols)
+    program = Program(problem)
+    for step in problem.steps:
+        program.fresh(step.symbol.name)
     for step in problem.steps:
         program.add(Stage(step.symbol, program.cut(step.expr)))
     output = standing_for(expr, program.fresh("output"), axes)

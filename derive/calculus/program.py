@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 
+from derive.language import Problem
 from derive.language.quantities import (
     Expr,
     Quantity,
@@ -15,36 +16,39 @@ from derive.language.quantities import (
     quantities,
 )
 
-_STEMS = {"@": "product", "T": "transposed", "log_softmax": "log_p", "sum": "summed"}
-
 
 @dataclass(frozen=True)
 class Stage:
     """`symbol = expr`, where `expr` broadcasts to the symbol's shape.
 
     Attributes:
+        name: What a reader would call it, if anything. Several may have one name.
         chained: It only applies the chain rule, so it has no other form worth trying.
     """
 
     symbol: Quantity
     expr: Expr
+    name: str = ""
     chained: bool = False
 
 
 class Program:
     """Collects stages in the order of their use. An expression gets one stage."""
 
-    def __init__(self, taken: Iterable[str]) -> None:
+    def __init__(self, problem: Problem) -> None:
         self.stages: dict[Quantity, Stage] = {}
         self.hints: dict[Expr, str] = {}  # Names to use, should these get a stage.
-        self._taken = set(taken)
+        self._taken = {each.name for each in problem.variables}
         self._known: dict[tuple[Expr, Shape], Quantity] = {}
+        self._one_hot = {each.symbol for each in problem.data if each.one_hot}
 
     def fresh(self, stem: str) -> str:
-        names = (f"{stem}_{i}" if i > 1 else stem for i in count(1))
-        name = next(name for name in names if name not in self._taken)
-        self._taken.add(name)
-        return name
+        return unused(stem, self._taken)
+
+    def name_of(self, symbol: Quantity) -> str:
+        """Return what a reader calls a symbol; its own name may only keep it apart."""
+        stage = self.stages.get(symbol)
+        return symbol.name if stage is None or symbol.role == "error" else stage.name
 
     def add(self, stage: Stage) -> Quantity:
         self._taken.add(stage.symbol.name)
@@ -52,39 +56,21 @@ class Program:
         return stage.symbol
 
     def let(
-        self, stem: str, expr: Expr, axes: Shape | None = None, *, chained: bool = False
+        self, name: str, expr: Expr, axes: Shape | None = None, *, chained: bool = False
     ) -> Expr:
-        """Return a symbol for an expression, or the expression if it is an atom."""
-        if expr in self.hints:
-            stem = self.hints[expr]
-        if isinstance(expr, Tensor):
-            operands = zip(expr.args, expr.shapes, strict=True)
-            expr = expr.func(
-                *(self.let("u", a, s, chained=chained) for a, s in operands)
-            )
-        else:
-            expr = self.cut(expr, chained=chained)
+        """Give an expression a stage, and return its symbol.
+
+        A number, or a multiple of a symbol, is returned as it is.
+        """
         axes = axes_of(expr) if axes is None else axes
-        if not quantities(expr) and not isinstance(expr, Tensor):
+        if isinstance(expr.as_coeff_Mul()[1], Quantity):
             return expr
-        if isinstance(expr, Quantity) and expr.axes == axes:
-            return expr
-        if (expr, axes) not in self._known:
-            summed = isinstance(expr, Tensor) and expr.operation == "total"
-            symbol = Quantity(
-                self.fresh(stem),
-                axes=axes,
-                rows=has_rows(expr) and not summed,
-                active=is_active(expr),
-            )
-            self._known[expr, axes] = self.add(Stage(symbol, expr, chained))
-        return self._known[expr, axes]
+        return self._symbol(name, expr, axes, chained)
 
     def cut(self, expr: Expr, *, chained: bool = False) -> Expr:
         """Make an expression pointwise, by giving its other operations stages."""
         if isinstance(expr, Tensor):
-            stem = _STEMS.get(expr.operation, expr.operation)
-            return self.let(stem, expr, chained=chained)
+            return self._symbol("", expr, expr.axes, chained)
         args = tuple(self.cut(arg, chained=chained) for arg in expr.args)
         return expr if args == expr.args else expr.func(*args)
 
@@ -93,6 +79,41 @@ class Program:
     ) -> list[Stage]:
         """List the stages that lead from `given` and the variables to the outputs."""
         return needed(self.stages, outputs, given)
+
+    def _symbol(self, name: str, expr: Expr, axes: Shape, chained: bool) -> Expr:
+        name = self.hints.get(expr, name)
+        if isinstance(expr, Tensor):
+            scale, rest = expr.args[0].as_coeff_Mul()
+            whole = rest in self._one_hot and rest.axes == expr.shapes[0]
+            if whole and expr.operation == "sum":
+                return scale
+            operands = zip(expr.args, expr.shapes, strict=True)
+            role = "scores" if "log" in expr.operation else ""
+            expr = expr.func(*(self._symbol(role, a, s, chained) for a, s in operands))
+        else:
+            expr = self.cut(expr, chained=chained)
+        if not quantities(expr) and not isinstance(expr, Tensor):
+            return expr
+        if isinstance(expr, Quantity) and expr.axes == axes:
+            return expr
+        if (expr, axes) not in self._known:
+            summed = isinstance(expr, Tensor) and expr.operation == "total"
+            symbol = Quantity(
+                self.fresh(name or "u"),
+                axes=axes,
+                rows=has_rows(expr) and not summed,
+                active=is_active(expr),
+            )
+            self._known[expr, axes] = self.add(Stage(symbol, expr, name, chained))
+        return self._known[expr, axes]
+
+
+def unused(stem: str, taken: set[str]) -> str:
+    """Take the first of `stem`, `stem_2`, ... that is free."""
+    names = (f"{stem}_{i}" if i > 1 else stem for i in count(1))
+    name = next(name for name in names if name not in taken)
+    taken.add(name)
+    return name
 
 
 def needed(

@@ -49,7 +49,7 @@ class Sweeps:
         slopes: dict[Quantity, Expr] = {}
 
         def gather(symbol: Quantity) -> Expr:
-            name, total = derivative_name(output, symbol), sympy.Add(*shares[symbol])
+            name, total = self._name(output, symbol), sympy.Add(*shares[symbol])
             slopes[symbol] = self.program.let(name, total, symbol.axes, chained=True)
             return slopes[symbol]
 
@@ -71,17 +71,30 @@ class Sweeps:
         for stage in _reached(self.program.needed(outputs, leaves), leaves):
             symbol = stage.symbol
             move = sympy.Add(*self._push(stage, moves))
-            name = f"change_in_{symbol.name}"
+            name = stage.name and f"change_in_{stage.name}"
             moves[symbol] = self.program.let(name, move, symbol.axes, chained=True)
-        return [moves.get(output, sympy.S.Zero) for output in outputs]
+        return [
+            sympy.Add(*(partial(out, q) * moves.get(q, 0) for q in quantities(out)))
+            for out in outputs
+        ]
 
     def link(self, stage: Stage, source: Quantity) -> Expr:
         """Return the partial derivative of a pointwise stage by one of its inputs."""
-        name = derivative_name(stage.symbol, source)
+        name = self._name(stage.symbol, source)
         expr = partial(stage.expr, source)
         if stage.chained:
-            return self.program.let(name, expr, chained=True)
+            return self.program.let("", expr, chained=True)
         return self.program.let(name, self.tidy(expr))
+
+    def _name(self, of: Quantity, by: Quantity) -> str:
+        """Name a derivative as a textbook would: dE_dz, then d2E_dz2 or d2E_dz_dw."""
+        name, last = self.program.name_of(of), self.program.name_of(by)
+        top, mark, first = name.partition("_d")
+        if not (name and last):
+            return ""
+        if not (mark and top.startswith("d")):
+            return f"d{name}_d{last}"
+        return f"d2{top[1:]}_d{first}" + ("2" if first == last else f"_d{last}")
 
     def _chain(self, a: Expr, b: Expr) -> Expr:
         plain = not self.guarded or a.is_Number or b.is_Number
@@ -148,21 +161,15 @@ class Sweeps:
                     yield expr.func(*operands)
 
 
-def derivative_name(of: Quantity, by: Quantity) -> str:
-    """Name a derivative as a textbook would: dE_dz, then d2E_dz2 or d2E_dz_dw."""
-    top, mark, first = of.name.partition("_d")
-    if not (mark and top.startswith("d")):
-        return f"d{of.name}_d{by.name}"
-    return f"d2{top[1:]}_d{first}" + ("2" if first == by.name else f"_d{by.name}")
-
-
 def over_rows(share: Expr, axes: Shape, slope: Expr) -> Expr:
     """Sum a derivative over the rows, as one matrix product where it is a product."""
     if isinstance(share, Tensor) and share.operation == "outer":
         return tensor("total", *share.shapes)(*share.args)
+    scale, share = share.as_coeff_Mul()
+    slope = slope.as_coeff_Mul()[1]
     if slope in sympy.Mul.make_args(share) and not axes_of(slope):
-        return tensor("total", (), axes)(slope, share / slope)
-    return tensor("total", axes, ())(share, ONE)
+        return scale * tensor("total", (), axes)(slope, share / slope)
+    return scale * tensor("total", axes, ())(share, ONE)
 
 
 def _softmax(reduction: Tensor) -> Expr:

@@ -1,0 +1,35 @@
+"""The `derive-gd` command: arguments in, a library call, output.
+
+Each command imports its library when it runs, so that `--help` starts at once.
+"""
+
+import io
+import sys
+
+import typer
+
+from derive.cli import specs
+from derive.errors import DeriveError, InputError
+
+app = typer.Typer(
+    help="Derive and prove a model's gradient, and generate a NumPy trainer for it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(specs.generate)
+app.command()(specs.verify)
+app.command()(specs.explain)
+app.command("list")(specs.list_builtins)
+
+
+def main() -> None:
+    """Run the command. Exit with 1 if a check or a fit failed, and 2 on bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Formulas have ∂ and ŷ in them.
+    try:
+        app()
+    except DeriveError as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,1 @@
+"""A Derivation → source, and the folder that it is written to."""

@@ -7,6 +7,7 @@ evaluate themselves without limit, and have `DiracDelta` for a derivative.
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from math import inf
 from typing import Any, ClassVar
 
@@ -28,8 +29,9 @@ class Entry:
         derivative: The derivative by each argument; bare, for one argument.
         reference: Its value, given an mpmath context and the arguments.
         array: NumPy code. Bare names come from the runtime's `functions`, and
-            `special` is `scipy.special`. Without it, `definition` is computed.
+            `special` is `scipy.special`.
         definition: The same function, in terms of more basic ones.
+        computed: Without `array`, the form to compute, if not `definition`.
         domain: The open interval on which its argument must lie.
         range: The interval in which its value lies.
         known: Exact values, by argument.
@@ -44,6 +46,7 @@ class Entry:
     reference: Callable[..., Any]
     array: str | None = None
     definition: Callable[..., Expr] | None = None
+    computed: Callable[..., Expr] | None = None
     arity: int = 1
     domain: Range = _REALS
     range: Range = _REALS
@@ -65,6 +68,10 @@ class Pointwise(Operation):
             return sympy.sympify(entry.reference(None, *args), strict=True)
         if cls is where and (first.is_Rational or args[1] == args[2]):
             return args[2] if first == 0 else args[1]
+        if cls is absolute and isinstance(first, absolute):
+            return first
+        if cls is times and any(arg.is_Rational for arg in args):
+            return first * args[1]
         if entry.parity and first.could_extract_minus_sign():
             return entry.parity * cls(-first)
         value = dict(entry.known).get(first.p) if first.is_Integer else None
@@ -118,12 +125,13 @@ expm1: Any = _function(
 sigmoid: Any = _function(
     "sigmoid", "sigmoid σ expit logistic",
     derivative=lambda u: sigmoid(u) * sigmoid(-u),
-    reference=lambda mp, u: 1 / (1 + mp.exp(-u)), array="sigmoid({})",
+    reference=lambda mp, u: 1 / (1 + mp.exp(-u)),
     definition=lambda u: 1 / (1 + exp(-u)), range=_UNIT,
     known=((0, Rational(1, 2)),), cost=12)
 softplus: Any = _function(
     "softplus", "softplus", derivative=lambda u: sigmoid(u),
-    reference=lambda mp, u: mp.log1p(mp.exp(u)), array="softplus({})",
+    reference=lambda mp, u: mp.log1p(mp.exp(u)),
+    computed=lambda u: maximum(u, 0) + log1p(exp(-absolute(u))),
     definition=lambda u: log(1 + exp(u)), range=_POSITIVE, cost=18)
 sin: Any = _function(
     "sin", "sin", derivative=lambda u: cos(u), reference=lambda mp, u: mp.sin(u),
@@ -192,7 +200,7 @@ minimum: Any = _function(
 step: Any = _function(
     "step", derivative=lambda u: 0,
     reference=lambda mp, u: (mp or sympy).sign(u) / 2 + (mp or sympy).sign(1) / 2,
-    array="step({})", definition=lambda u: (1 + sign(u)) / 2, range=_UNIT, exact=True,
+    definition=lambda u: (1 + sign(u)) / 2, range=_UNIT, exact=True,
     cost=3)
 where: Any = _function(
     "where", "where", arity=3,
@@ -212,19 +220,25 @@ polygamma: Any = _function(
 logaddexp: Any = _function(
     "logaddexp", arity=2, derivative=lambda a, b: (sigmoid(a - b), sigmoid(b - a)),
     reference=lambda mp, a, b: max(a, b) + mp.log1p(mp.exp(-abs(a - b))),
-    array="logaddexp({}, {})", definition=lambda a, b: log(exp(a) + exp(b)), cost=20)
+    computed=lambda a, b: maximum(a, b) + log1p(exp(-absolute(a - b))),
+    definition=lambda a, b: log(exp(a) + exp(b)), cost=20)
 log1mexp: Any = _function(
     "log1mexp", derivative=lambda u: -exp(-u) / expm1(-u), reference=_log1mexp,
-    array="log1mexp({})", definition=lambda u: log(1 - exp(-u)), domain=_POSITIVE,
+    computed=lambda u: where(greater(u, 1), log1p(-exp(-u)), log(-expm1(-u))),
+    definition=lambda u: log(1 - exp(-u)), domain=_POSITIVE,
     range=(-inf, 0), cost=30)
 log_ndtr: Any = _function(
     "log_ndtr", derivative=lambda u: mills(u), reference=_log_ndtr,
     array="special.log_ndtr({})",
     definition=lambda u: log(erfc(-u / sympy.sqrt(2)) / 2), range=(-inf, 0), cost=35)
+erfcx: Any = _function(
+    "erfcx", derivative=lambda u: 2 * u * erfcx(u) - 2 / sympy.sqrt(pi),
+    reference=lambda mp, u: mp.erfc(u) * mp.exp(u * u), array="special.erfcx({})",
+    definition=lambda u: erfc(u) * exp(u**2), range=_POSITIVE, cost=25)
 mills: Any = _function(
     "mills", derivative=lambda u: -mills(u) * (u + mills(u)),
     reference=lambda mp, u: mp.npdf(u) / mp.ncdf(u),
-    array="mills({}, special.erfcx)",
+    computed=lambda u: sympy.sqrt(2 / pi) / erfcx(-u / sympy.sqrt(2)),
     definition=lambda u: sympy.sqrt(2 / pi) * exp(-(u**2) / 2)
     / erfc(-u / sympy.sqrt(2)), range=_POSITIVE, cost=30)
 # A product that is 0 where either factor is, even if the other is infinite.
@@ -237,6 +251,11 @@ times: Any = _function(
 finite: Any = _function(
     "finite", derivative=lambda u: 1, reference=lambda _, u: u, array="finite({})",
     definition=lambda u: u, cost=3)
+# The polynomial c0 + c1*t + ..., for series(t, c0, c1, ...).
+series: Any = _function(
+    "series", arity=0, derivative=lambda *_: NotImplemented,
+    reference=lambda _, t, *c: reduce(lambda rest, c: rest * t + c, c[::-1]),
+    array="series({}, {})", cost=25)
 # abs(u) with its kink rounded off over a width, and its derivative.
 rounded: Any = _function(
     "rounded", arity=2, derivative=lambda u, w: (rounded_sign(u, w), w / rounded(u, w)),

@@ -30,6 +30,7 @@ class Quantity(sympy.Symbol):  # type: ignore[misc]
         active: It depends on a parameter.
         low, high: The range of its entries.
         values: The only values that it takes, if it is discrete.
+        default: A constant's value, unless a caller gives another.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Quantity(sympy.Symbol):  # type: ignore[misc]
     low: float
     high: float
     values: tuple[float, ...]
+    default: float | None
 
     def __new__(
         cls,
@@ -52,13 +54,16 @@ class Quantity(sympy.Symbol):  # type: ignore[misc]
         low: float = -inf,
         high: float = inf,
         values: tuple[float, ...] = (),
+        default: float | None = None,
     ) -> "Quantity":
         self: Quantity = sympy.Symbol.__xnew__(cls, name)
         self.role, self.axes = role, axes
         self.rows = rows or role == "data"
         self.active = active or role == "parameter"
         self.low, self.high, self.values = low, high, values
-        self._key = repr((role, axes, self.rows, self.active, low, high, values))
+        self.default = default
+        facts = role, axes, self.rows, self.active, low, high, values, default
+        self._key = repr(facts)
         return self
 
     def _hashable_content(self) -> tuple[str, str]:

@@ -1,0 +1,19 @@
+"""Forms of an expression that floats evaluate accurately.
+
+`canonical` always applies, and makes the spelling irrelevant. `stable_form` then tries
+further rewritings, and keeps those that measure better.
+"""
+
+from derive.calculus.stable.canonical import canonical, canonical_reasons
+from derive.calculus.stable.measure import differ
+from derive.calculus.stable.search import Form, stable_form
+from derive.calculus.stable.values import constant_value
+
+__all__ = [
+    "Form",
+    "canonical",
+    "canonical_reasons",
+    "constant_value",
+    "differ",
+    "stable_form",
+]

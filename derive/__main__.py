@@ -1,0 +1,5 @@
+"""`python -m derive` is the `derive-gd` command."""
+
+from derive.cli import main
+
+main()

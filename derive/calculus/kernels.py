@@ -1,0 +1,144 @@
+"""A graph → the kernels that the runtime's `Model` describes, as stages."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import sympy
+
+from derive.calculus.graph import Graph
+from derive.calculus.ports import Port, Term
+from derive.calculus.program import Stage, needed
+from derive.calculus.stable import Form, canonical, stable_form
+from derive.calculus.sweeps import Sweeps, over_rows
+from derive.language.quantities import Expr, Quantity, Shape, Tensor, axes_of, tensor
+
+Layout: TypeAlias = Literal["by row", "summed", "as it is"]
+
+
+@dataclass(frozen=True)
+class Output:
+    """A result: broadcast against the rows, of exactly its shape, or left alone."""
+
+    expr: Expr
+    layout: Layout = "by row"
+    axes: Shape = ()
+
+
+Outputs: TypeAlias = "Output | tuple[Outputs, ...]"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Stages in their stable forms, and the results that they lead to.
+
+    Attributes:
+        directions: The arguments of an inner function, which returns `changes`.
+    """
+
+    stages: tuple[Stage, ...]
+    outputs: Outputs
+    directions: tuple[Quantity, ...] = ()
+    changes: tuple[Output, ...] = ()
+
+
+def each_output(outputs: Outputs) -> Iterable[Output]:
+    if isinstance(outputs, Output):
+        return [outputs]
+    return [output for group in outputs for output in each_output(group)]
+
+
+class Kernels:
+    """Derives the kernels of a graph, and remembers the forms that it chose."""
+
+    def __init__(self, graph: Graph, parameters: Sequence[Quantity]) -> None:
+        self.graph, self.parameters = graph, parameters
+        self.forms: dict[Quantity, Form] = {}
+        self._program = graph.program
+        self._sweeps = Sweeps(graph.program, canonical, graph.guarded)
+        self._leaves = [port.symbol for port in graph.ports]
+
+    def values(self, exprs: Sequence[Expr]) -> Kernel:
+        return self._kernel(tuple(Output(expr, "as it is") for expr in exprs))
+
+    def predict(self) -> Kernel:
+        return self._kernel(Output(self._program.let("yhat", self.graph.yhat)))
+
+    def errors(self) -> Kernel:
+        return self._kernel(Output(self.graph.error))
+
+    def design(self) -> Kernel:
+        def design(term: Term) -> Output:
+            return Output(self._program.let("", term.design, chained=True), "as it is")
+
+        return self._kernel(
+            tuple(tuple(map(design, p.terms)) for p in self.graph.ports)
+        )
+
+    def sums(self) -> Kernel:
+        error = self.graph.error
+        slopes = self._sweeps.backward(error, self._leaves, summed=True)
+        totals = {parameter: sympy.S.Zero for parameter in self.parameters}
+        for port in self.graph.ports:
+            for term in port.terms:
+                totals[term.parameter] += _share(port, term, slopes[port.symbol])
+
+        def output(name: str, total: Expr, axes: Shape) -> Output:
+            symbol = self._program.let(name, total, axes, chained=True)
+            return Output(symbol, "summed", axes)
+
+        loss = output("", over_rows(error, (), error), ())
+        gradient = (
+            output(f"dE_d{p.name}", total, p.axes) for p, total in totals.items()
+        )
+        return self._kernel((loss, *gradient))
+
+    def residuals(self, residual: Quantity) -> Kernel:
+        source = self._program.stages[residual].expr
+        # The residual is most often a stage already, whose name the slopes then take.
+        output = source if source in self._program.stages else residual
+        return self._kernel((Output(output), self._slopes(output)))
+
+    def curvature(self) -> Kernel:
+        slopes = self._slopes(self.graph.error)
+        directions = {
+            leaf: Quantity(
+                self._program.fresh(f"change_in_{leaf.name}"), axes=leaf.axes, rows=True
+            )
+            for leaf in self._leaves
+        }
+        moves = self._sweeps.forward([slope.expr for slope in slopes], directions)
+        changes = tuple(map(Output, moves))
+        kernel = self._kernel(((Output(self.graph.error), slopes), changes))
+        return Kernel(
+            kernel.stages,
+            (Output(self.graph.error), slopes),
+            tuple(directions.values()),
+            changes,
+        )
+
+    def _slopes(self, output: Quantity) -> tuple[Output, ...]:
+        slopes = self._sweeps.backward(output, self._leaves)
+        return tuple(Output(slopes[leaf]) for leaf in self._leaves)
+
+    def _kernel(self, outputs: Outputs) -> Kernel:
+        exprs = [output.expr for output in each_output(outputs)]
+        stages = {}
+        for stage in self._program.needed(exprs):
+            symbol = stage.symbol
+            if not (stage.chained or isinstance(stage.expr, Tensor)):
+                if symbol not in self.forms:
+                    self.forms[symbol] = stable_form(stage.expr)
+                stage = replace(stage, expr=self.forms[symbol].expr)
+            stages[symbol] = stage
+        return Kernel(tuple(needed(stages, exprs)), outputs)
+
+
+def _share(port: Port, term: Term, slope: Expr) -> Expr:
+    """Sum over the rows what a port adds to the gradient by one parameter."""
+    if port.symbol == term.parameter:
+        return slope
+    pair = [(slope, port.symbol.axes), (term.design, axes_of(term.design))]
+    (a, first), (b, second) = pair[:: -1 if term.transposed else 1]
+    scale, a = a.as_coeff_Mul()
+    return scale * tensor("total", first, second)(a, b)

@@ -1,0 +1,212 @@
+"""Rewritings that never cost accuracy, applied from the inside out until none fits."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import sympy
+
+from derive.calculus.stable.algebra import (
+    grouped,
+    is_positive,
+    powers_of,
+    product_of,
+    size,
+    substituted,
+    ungrouped,
+)
+from derive.calculus.stable.exponentials import (
+    absorbed,
+    factored,
+    is_exponential,
+    merged,
+)
+from derive.calculus.stable.logarithms import as_logsumexp, log_of
+from derive.language import functions as f
+from derive.language.quantities import (
+    MEMO,
+    Expr,
+    Quantity,
+    Tensor,
+    is_active,
+    subexpressions,
+    tensor,
+)
+
+_MOST_PASSES = 12
+_MOST_TO_COPY = 80  # Parts of an argument that may be written once for each branch.
+
+Rule = Callable[[Expr], Expr]
+
+
+def powers_of_positives(expr: Expr) -> Expr:
+    """A power of a product of positive factors is taken factor by factor."""
+    if not expr.is_Pow:
+        return expr
+    base, exponent = expr.args
+    if isinstance(base, f.absolute) and exponent.is_Integer and exponent.is_even:
+        return base.args[0] ** exponent
+    if base.is_Pow and base.exp.is_Integer and base.exp.is_even:
+        return f.absolute(base.base) ** (base.exp * exponent)
+    inside = powers_of(base)
+    outside = {
+        b: inside.pop(b) * exponent
+        for b in list(inside)
+        if not b.is_Number and is_positive(b)
+    }
+    return product_of(outside) * product_of(inside) ** exponent
+
+
+def one_exponential(expr: Expr) -> Expr:
+    """Exponentials are merged, so that a huge one never meets a tiny one."""
+    multiplies = expr.is_Mul or expr.is_Pow or isinstance(expr, f.exp)
+    return absorbed(merged(expr)) if multiplies else expr
+
+
+def sigmoid_in_denominator(expr: Expr) -> Expr:
+    """A quotient of exponentials is written with the sigmoid, which cannot overflow."""
+    if not (expr.is_Mul or expr.is_Pow):
+        return expr
+    powers = powers_of(expr)
+    sums = [b for b in powers if b.is_Add and is_exponential(b)]
+    below = [b for b in sums if powers[b].could_extract_minus_sign()]
+    for base in below:
+        product = factored(base)
+        if (
+            base.as_coeff_Add()[0]
+            and product is not None
+            and size(product) <= size(base) + 4
+        ):
+            return product ** powers.pop(base) * product_of(powers)
+    ratio = {b: n for b, n in powers.items() if n.is_Integer and is_exponential(b)}
+    if below or any(isinstance(b, f.cosh) and n < 0 for b, n in ratio.items()):
+        product = factored(product_of(ratio))
+        if product is not None and _is_bounded(product):
+            return product * product_of(
+                {b: n for b, n in powers.items() if b not in ratio}
+            )
+    return expr
+
+
+def complement(expr: Expr) -> Expr:
+    """1 - sigmoid(u) is sigmoid(-u) and exp(u) - 1 is expm1(u), with no subtraction."""
+    if not expr.is_Add:
+        return expr
+    groups = grouped(expr, is_exponential)
+    for outside, inside in groups.items():
+        product = factored(inside) if inside.is_Add else None
+        if product is not None and (
+            _is_bounded(product) or isinstance(product.as_coeff_Mul()[1], f.expm1)
+        ):
+            return ungrouped(groups | {outside: product})
+    return expr
+
+
+def normal_tail(expr: Expr) -> Expr:
+    """1 - erf(u) is erfc(u), which keeps its digits in the tail."""
+    if not (expr.is_Add and expr.has(f.erf, f.erfc)):
+        return expr
+    groups = grouped(expr, lambda factor: isinstance(factor, f.erf | f.erfc))
+    for outside, inside in groups.items():
+        constant, term = inside.as_coeff_Add()
+        scale, function = term.as_coeff_Mul()
+        if not (constant and isinstance(function, f.erf | f.erfc)):
+            continue
+        if isinstance(function, f.erfc):
+            constant, scale = constant + scale, -scale
+        if abs(constant) in (0, abs(scale)):
+            [u] = function.args
+            tail = (
+                constant * f.erfc(-u * scale / constant)
+                if constant
+                else scale * f.erf(u)
+            )
+            return ungrouped(groups | {outside: tail})
+    return expr
+
+
+def logarithm(expr: Expr) -> Expr:
+    """A log is taken inside, so that its argument never rounds to 0, 1 or infinity."""
+    if isinstance(expr, f.log):
+        return log_of(*expr.args)
+    if isinstance(expr, f.log1p):
+        whole = canonical(1 + expr.args[0])
+        inside = log_of(whole)
+        return expr if isinstance(inside, f.log | f.log1p) else inside
+    return expr
+
+
+def log_by_branch(expr: Expr) -> Expr:
+    """The log of a choice by the data is taken in each branch."""
+    if not isinstance(expr, f.log | f.log1p) or size(expr) > _MOST_TO_COPY:
+        return expr
+    tests = [part for part in subexpressions(expr) if isinstance(part, f.CONDITIONS)]
+    if len(tests) != 1 or is_active(tests[0]):
+        return expr
+    [test] = tests
+    taken, other = substituted(expr, test, 1), substituted(expr, test, 0)
+    if isinstance(test, f.equal) and isinstance(test.args[0], Quantity):
+        known = substituted(taken, *test.args)
+        taken = taken if known.has(sympy.zoo, sympy.nan) else known
+    return f.where(test, taken, other)
+
+
+def log_softmax(expr: Expr) -> Expr:
+    """A softmax is taken from its largest entry down, so that it cannot overflow."""
+    if expr.is_Pow and expr.exp.could_extract_minus_sign():
+        level = as_logsumexp(expr.base)
+        return expr if level is None else f.exp(expr.exp * level)
+    for term in expr.args if expr.is_Add else ():
+        scale, level = term.as_coeff_Mul()
+        if isinstance(level, Tensor) and level.operation == "logsumexp":
+            parts = sympy.Add.make_args(-scale * level.args[0])
+            if all(part in expr.args for part in parts):
+                shifted = tensor("log_softmax", *level.shapes)(*level.args)
+                return expr - term - sympy.Add(*parts) - scale * shifted
+    return expr
+
+
+RULES: tuple[Rule, ...] = (
+    powers_of_positives,
+    one_exponential,
+    sigmoid_in_denominator,
+    complement,
+    normal_tail,
+    log_by_branch,
+    logarithm,
+    log_softmax,
+)
+
+
+def _is_bounded(product: Expr) -> bool:
+    return all(
+        base.is_Number or (isinstance(base, f.sigmoid | f.tanh) and exponent > 0)
+        for base, exponent in powers_of(product).items()
+    )
+
+
+@lru_cache(MEMO)
+def _rewritten(expr: Expr) -> tuple[Expr, tuple[Rule, ...]]:
+    used: list[Rule] = []
+    for _ in range(_MOST_PASSES if expr.args else 0):
+        parts = [_rewritten(arg) for arg in expr.args]
+        used += [rule for _, rules in parts for rule in rules]
+        args = tuple(arg for arg, _ in parts)
+        if args != expr.args:
+            expr = expr.func(*args)
+            continue
+        for rule in RULES:
+            if (changed := rule(expr)) != expr:
+                expr = changed
+                used.append(rule)
+                break
+        else:
+            break
+    return expr, tuple(dict.fromkeys(used))
+
+
+def canonical(expr: Expr) -> Expr:
+    return _rewritten(expr)[0]
+
+
+def canonical_reasons(expr: Expr) -> tuple[str, ...]:
+    return tuple(rule.__doc__ or "" for rule in _rewritten(expr)[1])

@@ -1,0 +1,125 @@
+"""A logarithm pushed inside its argument, until nothing in it overflows or rounds."""
+
+from functools import reduce
+
+import sympy
+
+from derive.calculus.stable.algebra import grouped, is_positive, powers_of
+from derive.calculus.stable.exponentials import factored, is_exponential, log_of_number
+from derive.language import functions as f
+from derive.language.quantities import Expr, Tensor, is_active, quantities, tensor
+
+_ROOT_2 = sympy.sqrt(2)
+
+
+def log_of(expr: Expr) -> Expr:
+    """Return log(expr), for an expression in canonical form."""
+    if not quantities(expr):
+        return log_of_number(expr) if is_positive(expr) else f.log(expr)
+    if expr.is_Add:
+        return _of_sum(expr)
+    if expr.is_Mul or expr.is_Pow:
+        return _of_product(expr)
+    if isinstance(expr, Tensor):
+        return as_logsumexp(expr) or f.log(expr)
+    u = expr.args[0] if expr.args else None
+    if isinstance(expr, f.exp):
+        return u
+    if isinstance(expr, f.sigmoid):
+        return -f.softplus(-u)
+    if isinstance(expr, f.cosh):
+        return f.logaddexp(u, -u) - f.log(2)
+    if isinstance(expr, f.sinh):
+        return u + f.log1mexp(2 * u) - f.log(2)
+    if isinstance(expr, f.expm1):
+        return u + f.log1mexp(u)
+    if isinstance(expr, f.erfc):
+        return f.log_ndtr(-_ROOT_2 * u) + f.log(2)
+    return f.log(expr)
+
+
+def as_logsumexp(expr: Expr) -> Expr | None:
+    """Return the log of sum(exp(v)), if that is what the expression is."""
+    summed = isinstance(expr, Tensor) and expr.operation == "sum"
+    if summed and isinstance(expr.args[0], f.exp) and len(expr.shapes[0]) == 1:
+        return tensor("logsumexp", *expr.shapes)(*expr.args[0].args)
+    return None
+
+
+def _of_product(product: Expr) -> Expr:
+    """Take out the factors that are positive. The rest must then be positive too."""
+    powers = powers_of(product)
+    unknown = [base for base in powers if quantities(base) and not is_positive(base)]
+    total, rest = sympy.S.Zero, sympy.S.One
+    for base, exponent in powers.items():
+        sign = 1 if is_positive(base) and quantities(base) else 0
+        if isinstance(base, f.expm1) and exponent.is_Integer:
+            sign = is_positive(*base.args) - is_positive(-base.args[0])
+        if not sign and unknown == [base] and _has_own_log(base) and exponent.is_odd:
+            sign = -1 if product.as_coeff_Mul()[0] < 0 else 1
+        if not sign:
+            rest *= base**exponent
+        elif sign < 0 and isinstance(base, f.expm1):
+            total += exponent * f.log1mexp(-base.args[0])
+            rest *= sign**exponent
+        else:
+            total += exponent * log_of(sign * base)
+            rest *= sign**exponent
+    return total + (f.log(rest) if quantities(rest) else log_of(rest))
+
+
+def _has_own_log(base: Expr) -> bool:
+    return isinstance(base, f.expm1 | f.sinh) or (base.is_Add and _has_exp(base))
+
+
+def _has_exp(expr: Expr) -> bool:
+    return bool(expr.has(f.exp, f.sigmoid, f.erf, f.erfc, f.cosh))
+
+
+def _of_sum(total: Expr) -> Expr:
+    constant, varying = total.as_coeff_Add()
+    groups = grouped(total, is_exponential)
+    terms = total.args
+    # A factor that may be 0 has no log to differentiate, unless it is data.
+    positive = all(
+        is_positive(x, or_zero=not is_active(x))
+        for t in terms
+        for x in sympy.Mul.make_args(t)
+    )
+    if len(groups) == 1 and (constant or not positive):
+        [(outside, inside)] = groups.items()
+        product = factored(inside)
+        if product is not None and not product.is_Add:
+            return log_of(outside * product)
+    if positive and any(is_exponential(x) for t in terms for x in powers_of(t)):
+        logs = [log_of(term) for term in sympy.Add.make_args(varying)]
+        rest = reduce(f.logaddexp, logs)
+        level = log_of(constant)
+        return level + f.softplus(rest - level) if constant else rest
+    if (between := _of_normal_interval(total)) is not None:
+        return between
+    return f.log1p(varying) if constant == 1 else f.log(total)
+
+
+def _of_normal_interval(total: Expr) -> Expr | None:
+    """log(Φ(b) - Φ(a)), from the tail in which both are small."""
+    ends = []
+    for term in total.args:
+        scale, function = term.as_coeff_Mul()
+        if isinstance(function, f.erf | f.erfc):
+            flip = 1 if isinstance(function, f.erf) else -1
+            ends.append((scale * flip, _ROOT_2 * function.args[0], scale * (flip < 0)))
+        elif not term.is_Number:
+            return None
+    if len(ends) != 2 or total.as_coeff_Add()[0] + ends[0][2] + ends[1][2] != 0:
+        return None
+    (first, b, _), (second, a, _) = ends
+    if abs(first) != abs(second):
+        return None
+    b, a = b * sympy.sign(first), -a * sympy.sign(second)
+
+    def from_below(low: Expr, high: Expr) -> Expr:
+        return f.log_ndtr(high) + f.log1mexp(f.log_ndtr(high) - f.log_ndtr(low))
+
+    either = f.where(f.greater(a + b, 0), from_below(-b, -a), from_below(a, b))
+    return log_of(2 * abs(first)) + either

@@ -1,0 +1,142 @@
+"""The cheapest form of an expression that measures accurate."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from math import isfinite
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from derive.calculus.stable import candidates
+from derive.calculus.stable.algebra import size, substituted
+from derive.calculus.stable.canonical import canonical
+from derive.calculus.stable.measure import Measure, cost
+from derive.calculus.stable.series import power_series
+from derive.calculus.stable.values import constant_value, exact, true_value
+from derive.language import functions as f
+from derive.language.precision import Arithmetic
+from derive.language.quantities import MEMO, Expr, quantities, subexpressions
+
+_MOST_ROUNDS = 10
+_MOST_PARTS = 90  # of what a rule is tried on
+_MOST_EFFORT = 15_000  # parts of all the candidates that are measured
+_LEAST_GAIN = 10.0  # bits, over all points; less may be luck in the rounding
+# A second form for one value of a datum slows every row, so it must gain much.
+_LEAST_GAIN_FOR_ONE_VALUE = 70.0
+_ZERO = (
+    "A factor that is exactly 0 makes the product 0, even beside log 0 or an overflow."
+)
+_ONE_VALUE = (
+    "At a special value of the data, terms cancel exactly in a form of their own."
+)
+
+
+class Form(NamedTuple):
+    """A form of an expression, and the reasons for each rule that led to it."""
+
+    expr: Expr
+    reasons: tuple[str, ...] = ()
+
+
+@lru_cache(MEMO)
+def stable_form(expr: Expr) -> Form:
+    """Rewrite a pointwise expression in canonical form, for as long as that pays."""
+    if not (expr.args and quantities(expr)):
+        return Form(expr)
+    return _Search(expr).run()
+
+
+@lru_cache(MEMO)
+def _forms(rule: candidates.Rule, part: Expr) -> tuple[Expr, ...]:
+    forms = (form if rule is power_series else canonical(form) for form in rule(part))
+    return tuple(x for x in forms if x != part and _is_real(x))
+
+
+def _is_real(expr: Expr) -> bool:
+    constants = (part for part in subexpressions(expr) if not quantities(part))
+    return all(isfinite(constant_value(part)) for part in constants)
+
+
+class _Search:
+    def __init__(self, expr: Expr) -> None:
+        self.measure = Measure(expr)
+        self.best = Form(expr)
+        self.effort = 0
+
+    def run(self) -> Form:
+        self.economise()
+        for _ in range(_MOST_ROUNDS):
+            failing = list(self.measure.losses(self.best.expr))
+            if not failing or not (
+                self.take(self.rewritings(failing), _LEAST_GAIN)
+                or self.take(self.by_value(failing), _LEAST_GAIN_FOR_ONE_VALUE)
+            ):
+                break
+        return self.best
+
+    def score(self, form: Expr) -> float:
+        lost = self.measure.losses(form)
+        return sum(lost.values()) + _LEAST_GAIN * self.measure.sources_of_nan(
+            form, list(lost)
+        )
+
+    def economise(self) -> None:
+        """Share one exponential among all the sigmoids and softpluses of a margin."""
+        rule, start = candidates.limit_and_tail, self.best.expr
+        for form in _forms(rule, start) if size(start) <= _MOST_PARTS else ():
+            if cost(form) < cost(self.best.expr) and self.score(form) <= self.score(
+                start
+            ):
+                self.best = Form(form, (rule.__doc__ or "",))
+
+    def take(self, options: Iterator[Form], least_gain: float) -> bool:
+        """Move to the best of the options, if it gains enough."""
+        bar, ranked = self.score(self.best.expr) - least_gain, []
+        for option in options:
+            self.effort += size(option.expr)
+            if self.effort > _MOST_EFFORT:
+                break
+            if (score := self.score(option.expr)) <= bar:
+                ranked.append((score + cost(option.expr) / 4, len(ranked), option))
+        if ranked:
+            form, reasons = min(ranked)[2]
+            self.best = Form(form, tuple(dict.fromkeys(self.best.reasons + reasons)))
+        return bool(ranked)
+
+    def rewritings(self, failing: list[int]) -> Iterator[Form]:
+        whole = self.best.expr
+        for part in subexpressions(whole):
+            if not (part.args and self.measure.doubts(part)[failing].any()):
+                continue
+            for form in self.guards(part, failing):
+                yield Form(substituted(whole, part, form), (_ZERO,))
+            if size(part) <= _MOST_PARTS and not isinstance(part, f.where | f.times):
+                for rule in (*candidates.RULES, power_series):
+                    for form in _forms(rule, part):
+                        yield Form(
+                            substituted(whole, part, form), (rule.__doc__ or "",)
+                        )
+
+    def guards(self, part: Expr, failing: list[int]) -> Iterator[Expr]:
+        """Let an exact 0 win a product, if the limit there is 0 wherever that is tried."""
+        spoilt = np.isnan(self.measure.floats(part))
+        if not (part.is_Mul and spoilt[failing].any()):
+            return
+        for factor in part.args:
+            at = np.flatnonzero(spoilt & (self.measure.floats(factor) == 0))
+            points = [self.measure.points[i] for i in at]
+            zeros = [p for p in points if exact(factor, p, Arithmetic(128)) == 0]
+            if zeros and not any(abs(true_value(part, p)) > 0 for p in points):
+                yield f.times(factor, sympy.Mul(*(x for x in part.args if x != factor)))
+
+    def by_value(self, failing: list[int]) -> Iterator[Form]:
+        whole, start = self.best.expr, self.measure.expr
+        data = [symbol for symbol in quantities(start) if symbol.role == "data"]
+        seen = ((d, self.measure.points[i][d]) for d in data for i in failing)
+        for datum, value in dict.fromkeys(seen) if len(quantities(start)) <= 3 else ():
+            special = substituted(start, datum, int(value))
+            if value in (-1, 0, 1) and _is_real(special):
+                form = stable_form(canonical(special))
+                choice = f.where(f.equal(datum, int(value)), form.expr, whole)
+                yield Form(choice, (*form.reasons, _ONE_VALUE))

@@ -1,0 +1,42 @@
+"""The pipeline: spec → problem → derivation → source, with its proofs and checks."""
+
+from typing import Any
+
+from derive.calculus import Derivation
+from derive.check import check_module
+from derive.emit.loading import Trainer, in_memory
+from derive.emit.module import source_of
+from derive.errors import CheckError
+from derive.language import Problem, Source, Spec, load, problem_of
+from derive.proof import judge
+from derive.report import Findings
+
+
+def build(spec: Source = None, /, **keys: Any) -> Trainer:
+    """Return a checked trainer, without writing a file.
+
+    Args:
+        spec: A built-in's name, the path of a TOML file, or a dict of a spec's keys.
+        **keys: Keys of a spec, such as `model`, `loss` and `params`.
+    """
+    problem = problem_of(load(spec, **keys))
+    return in_memory(problem.name, checked_source(problem))
+
+
+def checked_source(problem: Problem, origin: str = "") -> str:
+    """Return a module's source, once no claim is refuted and every check has passed."""
+    _require(Findings(problem.name, claims=tuple(judge(problem))))
+    source = source_of(Derivation(problem), origin)
+    trainer = in_memory(problem.name, source)
+    _require(Findings(problem.name, checks=tuple(check_module(problem, trainer))))
+    return source
+
+
+def trainer_of(spec: Spec) -> Trainer:
+    """Build a trainer without checking it."""
+    return in_memory(spec.name, source_of(Derivation(problem_of(spec))))
+
+
+def _require(findings: Findings) -> None:
+    if not findings.ok:
+        raise CheckError(f"no trainer was made for {findings.failures()}")

@@ -1,0 +1,236 @@
+"""A kernel's stages → single operations on arrays, each computed once.
+
+This is where shapes become concrete: rows are the last axis, and what only broadcasts
+to its shape is filled out before a sum or a matrix product reads it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import sympy
+
+from derive.calculus.kernels import Kernel, Output
+from derive.calculus.ordering import Arithmetic, is_constant, ordered
+from derive.calculus.stable import constant_value
+from derive.language import functions as f
+from derive.language.quantities import (
+    Expr,
+    Quantity,
+    Shape,
+    Tensor,
+    is_active,
+    subexpressions,
+    widest,
+)
+
+_WITH_FLOATS = ("+", "-", "*", "/")
+
+
+@dataclass(eq=False)
+class Node:
+    """One operation.
+
+    Attributes:
+        op: An operator, the name of a function of the table, or one of:
+            "argument"; "number" and "numbers", held in `value`;
+            "column", which gives a row axis of length 1 to what has none;
+            "size" of axis `value`; "ones" of some sizes; "count", the total weight;
+            "@", "outer", "T", "sum", and "largest" and "excess" along the first axis;
+            "total": the sum over rows of the outer product of its two arguments.
+        rows: It has a row axis, after `axes`.
+        name: What to call it, if it deserves a line of its own.
+    """
+
+    op: str
+    args: tuple["Node", ...] = ()
+    axes: Shape = ()
+    rows: bool = False
+    value: object = None
+    name: str = ""
+
+    @property
+    def is_boolean(self) -> bool:
+        return f.TABLE.get(self.op) in f.CONDITIONS
+
+
+class Flow:
+    """The operations of one kernel, each after those that it reads."""
+
+    def __init__(
+        self, kernel: Kernel, arguments: Sequence[Quantity], hints: Mapping[Expr, str]
+    ) -> None:
+        self.nodes: list[Node] = []
+        self._interned: dict[tuple[object, ...], Node] = {}
+        self._values: dict[Expr, Node] = {}
+        self._softmaxes: dict[Expr, tuple[Node, Node]] = {}
+        self._sigmoids = _through_one_exp(kernel)
+        self.arguments = [self._argument(symbol) for symbol in arguments]
+        self.directions = [self._argument(symbol) for symbol in kernel.directions]
+        self.weight = self._node("argument", rows=True, value="weight")
+        self.weight.name = "weight"
+        for stage in kernel.stages:
+            node = self._values[stage.symbol] = self.value(stage.expr, stage.symbol)
+            node.name = node.name or stage.name
+        for expr, name in hints.items():
+            form = ordered(expr.xreplace(self._sigmoids))
+            if not expr.has(Tensor) and (found := self._values.get(form)):
+                found.name = found.name or name
+
+    def output(self, output: Output) -> Node:
+        node = self._as_float(self.value(output.expr))
+        if output.layout == "summed":
+            return self._filled(node, output.axes)
+        return self._with_rows(node) if output.layout == "by row" else node
+
+    def value(self, expr: Expr, symbol: Expr = None) -> Node:
+        if isinstance(expr, Tensor):
+            return self._tensor(expr, symbol)
+        expr = self._exact_complements(expr.xreplace(self._sigmoids))
+        return self._scalar(ordered(expr))
+
+    def _node(
+        self, op: str, *args: Node, axes: Shape = (), rows: bool, value: object = None
+    ) -> Node:
+        key = op, args, axes, value
+        if key not in self._interned:
+            self._interned[key] = Node(op, args, axes, rows, value)
+            self.nodes.append(self._interned[key])
+        return self._interned[key]
+
+    def _argument(self, symbol: Quantity) -> Node:
+        node = self._node("argument", axes=symbol.axes, rows=symbol.rows, value=symbol)
+        node.name, self._values[symbol] = symbol.name, node
+        return node
+
+    def _number(self, value: float) -> Node:
+        return self._node("number", rows=False, value=value)
+
+    def _scalar(self, expr: Expr) -> Node:
+        if expr not in self._values:
+            if is_constant(expr):
+                node = self._number(constant_value(expr))
+            elif isinstance(expr, f.series):
+                numbers = tuple(map(constant_value, expr.args[1:]))
+                table = self._node("numbers", rows=False, value=numbers)
+                node = self._pointwise("series", self._scalar(expr.args[0]), table)
+            else:
+                op = expr.sign if isinstance(expr, Arithmetic) else expr.func.__name__
+                node = self._pointwise(op, *map(self._scalar, expr.args))
+            self._values[expr] = node
+        return self._values[expr]
+
+    def _pointwise(self, op: str, *args: Node) -> Node:
+        # NumPy adds two booleans with `or`, and takes their exp in half precision.
+        if not (op in _WITH_FLOATS and not all(arg.is_boolean for arg in args)):
+            kept = args[:1] if op == "where" else ()
+            args = (*kept, *map(self._as_float, args[len(kept) :]))
+        rows = any(arg.rows for arg in args)
+        if rows:
+            args = tuple(map(self._with_rows, args))
+        return self._node(op, *args, axes=widest(arg.axes for arg in args), rows=rows)
+
+    def _as_float(self, node: Node) -> Node:
+        return (
+            self._pointwise("*", self._number(1.0), node) if node.is_boolean else node
+        )
+
+    def _with_rows(self, node: Node) -> Node:
+        if node.rows or not node.axes:
+            return node
+        return self._node("column", node, axes=node.axes, rows=True)
+
+    def _filled(self, node: Node, axes: Shape) -> Node:
+        if node.axes == axes:
+            return self._as_float(node)
+        ones = self._node("ones", *map(self._size, axes), axes=axes, rows=False)
+        return ones if node.value == 1 else self._pointwise("*", ones, node)
+
+    def _size(self, axis: str | int) -> Node:
+        owner = next(node for node in self.arguments if axis in node.axes)
+        return self._node("size", owner, rows=False, value=owner.axes.index(axis))
+
+    def _tensor(self, expr: Tensor, symbol: Expr) -> Node:
+        operands = zip(expr.args, expr.shapes, strict=True)
+        args = [self._filled(self.value(arg), axes) for arg, axes in operands]
+        if expr.operation == "total":
+            return self._total(*args)
+        if "log" in expr.operation:
+            return self._softmax(expr.operation, args[0], symbol)
+        rows = any(arg.rows for arg in args)
+        return self._node(expr.operation, *args, axes=expr.axes, rows=rows)
+
+    def _total(self, a: Node, b: Node) -> Node:
+        def total(first: Node, second: Node) -> Node:
+            return self._node(
+                "total", first, second, axes=first.axes + second.axes, rows=False
+            )
+
+        if a.rows and b.rows:
+            if a.axes and not b.axes:
+                a, b = b, a
+            # Weigh the derivative: the data is wider, and may be sparse.
+            if b.axes and a.axes and a.op == "argument":
+                return total(a, self._pointwise("*", b, self.weight))
+            return total(self._pointwise("*", a, self.weight), b)
+        if not (a.rows or b.rows):
+            a = self._pointwise("*", a, self._node("count", self.weight, rows=False))
+        a, b = (total(self.weight, node) if node.rows else node for node in (a, b))
+        if a.axes and b.axes:
+            return self._node("outer", a, b, axes=a.axes + b.axes, rows=False)
+        return a if b.value == 1 else b if a.value == 1 else self._pointwise("*", a, b)
+
+    def _softmax(self, operation: str, scores: Node, symbol: Expr) -> Node:
+        """Work from the largest score down, so that a sure class keeps its digits."""
+        largest = self._node("largest", scores, rows=scores.rows)
+        shifted = self._pointwise("-", scores, largest)
+        shares = self._pointwise("exp", shifted)
+        rest = self._node("excess", shares, rows=scores.rows)
+        for node, name in ((shifted, "shifted"), (shares, "shares"), (rest, "rest")):
+            node.name = node.name or name
+        level = self._pointwise("log1p", rest)
+        if operation == "logsumexp":
+            return self._pointwise("+", largest, level)
+        self._softmaxes[f.exp(symbol)] = shares, rest
+        self._values[f.exp(symbol)] = self._over_whole(shares, rest)
+        return self._pointwise("-", shifted, level)
+
+    def _over_whole(self, node: Node, rest: Node) -> Node:
+        return self._pointwise("/", node, self._pointwise("+", self._number(1.0), rest))
+
+    def _exact_complements(self, expr: Expr) -> Expr:
+        """Take softmax - y as (shares - y - y*rest)/(1 + rest), exact where y is 1."""
+        if not (expr.args and self._softmaxes):
+            return expr
+        active = [term for term in expr.args if is_active(term)]
+        scale, softmax = sympy.Add(*active).as_coeff_Mul()
+        if not (expr.is_Add and softmax in self._softmaxes):
+            return expr.func(*map(self._exact_complements, expr.args))
+        shares, rest = self._softmaxes[softmax]
+        target = self.value(softmax - expr / scale)
+        gap = self._pointwise("-", shares, target)
+        gap = self._pointwise("-", gap, self._pointwise("*", target, rest))
+        node = self._over_whole(gap, rest)
+        stand_in = Quantity(
+            f"gap {len(self.nodes)}", axes=node.axes, rows=node.rows, active=True
+        )
+        self._values[stand_in] = node
+        return scale * stand_in
+
+
+def _through_one_exp(kernel: Kernel) -> dict[Expr, Expr]:
+    """Take sigmoid(u) from exp(-|u|), where the kernel needs that for -u or a softplus."""
+    stages = [stage.expr for stage in kernel.stages]
+    terms = [part for expr in stages for part in subexpressions(expr)]
+    parts = {part for part in terms if isinstance(part, f.sigmoid | f.softplus)}
+    forms = {}
+    for part in parts:
+        [u] = part.args
+        others = {f.sigmoid(-u), f.softplus(u), f.softplus(-u)}
+        paired = part not in stages and all(
+            f.sigmoid(-u) in term.args for term in terms if part in term.args
+        )
+        if isinstance(part, f.sigmoid) and others & parts and not paired:
+            tail = f.exp(-f.absolute(u))
+            if f.absolute(u) not in (u, -u):
+                forms[part] = f.maximum(tail, f.greater(u, 0)) / (1 + tail)
+    return forms

@@ -1,0 +1,12 @@
+"""`explain`: show the working behind a spec's gradient."""
+
+from typing import Any
+
+from derive.calculus import Derivation
+from derive.explanation import Explanation, explanation_of
+from derive.language import Source, load, problem_of
+
+
+def explain(spec: Source = None, /, **keys: Any) -> Explanation:
+    """Return the derivation, to print, to show in a notebook, or as Markdown or LaTeX."""
+    return explanation_of(Derivation(problem_of(load(spec, **keys))))

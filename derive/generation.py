@@ -1,0 +1,97 @@
+"""`generate`: bring a folder of trainers up to date."""
+
+import keyword
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from derive.calculus import Derivation
+from derive.driver import checked_source
+from derive.emit.folder import Folder, from_another_spec, hand_written
+from derive.emit.loading import Carried
+from derive.emit.module import source_of
+from derive.errors import InputError
+from derive.language import Source, builtin_names, load, problem_of
+
+
+@dataclass(frozen=True)
+class Generated:
+    """What `generate` did.
+
+    Attributes:
+        modules: The path of each trainer, with the names taken for data columns.
+        changed: The files that were written or removed; with `check`, that would be.
+    """
+
+    modules: dict[Path, tuple[str, ...]]
+    changed: tuple[Path, ...]
+
+
+def generate(
+    *specs: Source,
+    out: str | os.PathLike[str] = "generated",
+    check: bool = False,
+    force: bool = False,
+    **keys: Any,
+) -> Generated:
+    """Derive, check and write trainers: all of them, or none.
+
+    Args:
+        *specs: Built-ins' names or paths. With none and no keys, every built-in.
+        check: Write nothing; only say what is stale.
+        force: Replace files that were edited, or came from elsewhere.
+        **keys: Keys of a spec, such as `name`, `model`, `loss` and `params`.
+    """
+    folder = Folder(Path(out))
+    present = folder.modules()
+    wanted = _wanted(folder, specs, keys)
+    risks = {
+        folder.module(name): "was generated from another spec"
+        for name, new in wanted.items()
+        if name in present and from_another_spec(present[name], new)
+    }
+    for name, old in present.items():
+        if name in wanted and wanted[name].spec == old.spec:
+            wanted[name] = Carried(wanted[name].spec, old.origin)
+    changes = folder.changes(folder.runtime())
+    if changes:  # The other trainers here run on the same runtime.
+        wanted = present | wanted
+
+    modules = {}
+    for name, each in wanted.items():
+        problem = problem_of(each.spec)
+        source = (
+            source_of(Derivation(problem), each.origin)
+            if check
+            else checked_source(problem, each.origin)
+        )
+        changes |= folder.changes({folder.module(name): source})
+        taken = [column.name for column in problem.data if not column.declared]
+        modules[folder.module(name)] = tuple(taken)
+    if not check:
+        for path in () if force else changes:
+            if risk := hand_written(path) or risks.get(path):
+                raise InputError(
+                    f"{path} {risk}; move it, or pass --force to replace it"
+                )
+        folder.write(changes)
+    return Generated(modules, tuple(changes))
+
+
+def _wanted(
+    folder: Folder, sources: tuple[Source, ...], keys: dict[str, Any]
+) -> dict[str, Carried]:
+    keys = {key: value for key, value in keys.items() if value is not None}
+    overridden = bool(keys.keys() - {"name"})
+    wanted: dict[str, Carried] = {}
+    for source in sources or ([None] if keys else builtin_names()):
+        new = Carried(
+            load(source, **keys), folder.origin(source, overridden=overridden)
+        )
+        name = new.spec.name
+        if not name.isidentifier() or name[0] == "_" or keyword.iskeyword(name):
+            raise InputError(f"Python cannot import a trainer as {name!r}; give --name")
+        if wanted.setdefault(name, new).spec != new.spec:
+            raise InputError(f"two specs have the name {name!r}; rename one")
+    return wanted
