@@ -27,13 +27,14 @@ class Sweeps:
     """Adds derivatives to a program.
 
     Attributes:
-        tidy: Applied to each partial derivative of a pointwise stage.
+        tidy: Applied to each partial derivative of a pointwise stage, when the
+            derivatives are for floats to compute and not for a reader.
         guarded: Some stage is read by one branch of a `where`, and may be NaN in
             the rows that take the other.
     """
 
     program: Program
-    tidy: Callable[[Expr], Expr] = lambda expr: expr
+    tidy: Callable[[Expr], Expr] | None = None
     guarded: bool = False
 
     def backward(
@@ -84,7 +85,7 @@ class Sweeps:
         expr = partial(stage.expr, source)
         if stage.chained:
             return self.program.let("", expr, chained=True)
-        return self.program.let(name, self.tidy(expr))
+        return self.program.let(name, self.tidy(expr) if self.tidy else expr)
 
     def _name(self, of: Quantity, by: Quantity) -> str:
         """Name a derivative as a textbook would: dE_dz, then d2E_dz2 or d2E_dz_dw."""
@@ -151,8 +152,15 @@ class Sweeps:
                     yield self._chain(self.link(stage, source), moves[source])
         elif expr.operation in ("logsumexp", "log_softmax"):
             move = moves[expr.args[0]]
-            mean = tensor("sum", *expr.shapes)(_softmax(expr) * move)
-            yield mean if expr.operation == "logsumexp" else move - mean
+            total, shares = tensor("sum", *expr.shapes), _softmax(expr)
+            mean = total(shares * move)
+            if expr.operation == "logsumexp":
+                yield mean
+            elif self.tidy is None:
+                yield move - mean
+            else:  # Centred a second time, a sure class keeps its digits.
+                centred = self.program.let("", move - mean, chained=True)
+                yield centred - total(shares * centred)
         else:
             for i, source in enumerate(expr.args):
                 if source in moves:

@@ -23,7 +23,7 @@ from derive.language.quantities import (
     widest,
 )
 
-_WITH_FLOATS = ("+", "-", "*", "/")
+_WITH_FLOATS = ("+", "-", "*", "/", "max")
 
 
 @dataclass(eq=False)
@@ -231,6 +231,8 @@ def _through_one_exp(kernel: Kernel) -> dict[Expr, Expr]:
         )
         if isinstance(part, f.sigmoid) and others & parts and not paired:
             tail = f.exp(-f.absolute(u))
+            flipped = u.could_extract_minus_sign()
+            rises = f.greater(0, -u) if flipped else f.greater(u, 0)
             if f.absolute(u) not in (u, -u):
-                forms[part] = f.maximum(tail, f.greater(u, 0)) / (1 + tail)
+                forms[part] = f.maximum(tail, rises) / (1 + tail)
     return forms

@@ -216,7 +216,7 @@ unequal: Any = _comparison("unequal", "!=", operator.ne)
 polygamma: Any = _function(
     "polygamma", arity=2, derivative=lambda n, u: (0, polygamma(n + 1, u)),
     reference=lambda mp, n, u: mp.psi(int(n), u), array="special.polygamma({}, {})",
-    cost=100)
+    domain=_POSITIVE, cost=100)
 logaddexp: Any = _function(
     "logaddexp", arity=2, derivative=lambda a, b: (sigmoid(a - b), sigmoid(b - a)),
     reference=lambda mp, a, b: max(a, b) + mp.log1p(mp.exp(-abs(a - b))),

@@ -52,32 +52,36 @@ def limit_and_tail(expr: Expr) -> Iterator[Expr]:
     """A sigmoid or softplus is its exact limit plus a small tail, from one exp(-|u|)."""
     parts = [part for part in _factors_within(expr) if isinstance(part, _TWO_SIDED)]
     for u in dict.fromkeys(_upright(_margin(part)) for part in parts):
-        if not expr.is_Add or isinstance(u, f.absolute):
-            continue
-        tail, log_tail = f.sigmoid(-f.absolute(u)), f.softplus(-f.absolute(u))
-        sides = []
-        for side in (u, -u):
-            forms = {}
-            for part in (p for p in parts if _upright(_margin(p)) == u):
-                up = _margin(part) == side
-                share = 1 - tail if up else tail
-                if isinstance(part, f.sigmoid | f.tanh):
-                    forms[part] = (
-                        share if isinstance(part, f.sigmoid) else 2 * share - 1
-                    )
-                else:
-                    forms[part] = (*part.args, 0)[0 if up else 1] + log_tail
-            expanded = multiplied_out(expr.xreplace(forms))
-            tails = (tail, log_tail)
-            sides.append(grouped(expanded, lambda x, t=tails: not x.has(*t)))  # type: ignore[misc]
-        above, below, step = *sides, f.greater(u, 0)
-        yield sympy.Add(
-            *(
-                small * common_factor(multiplied_out(below[small] + step * gap))
-                for small in dict.fromkeys([*above, *below])
-                for gap in [above[small] - below[small]]
-            )
-        )
+        if expr.is_Add and not isinstance(u, f.absolute):
+            own = [part for part in parts if _margin(part) in (u, -u)]
+            above, below = (_by_tail(expr, own, side) for side in (u, -u))
+            tails = dict.fromkeys([*above, *below])
+            step = f.greater(u, 0)
+            yield sympy.Add(*(t * _either(step, above[t], below[t]) for t in tails))
+
+
+def _by_tail(expr: Expr, parts: list[Expr], u: Expr) -> dict[Expr, Expr]:
+    """Write an expression for u > 0, as coefficients of the powers of the tails."""
+    tail, log_tail = f.sigmoid(-f.absolute(u)), f.softplus(-f.absolute(u))
+    forms = {}
+    for part in parts:
+        rises = _margin(part) == u
+        share = 1 - tail if rises else tail
+        if isinstance(part, f.sigmoid | f.tanh):
+            forms[part] = share if isinstance(part, f.sigmoid) else 2 * share - 1
+        else:
+            forms[part] = (*part.args, 0)[0 if rises else 1] + log_tail
+    expanded = multiplied_out(expr.xreplace(forms))
+    return grouped(expanded, lambda factor: not factor.has(tail, log_tail))
+
+
+def _either(step: Expr, above: Expr, below: Expr) -> Expr:
+    """Choose by a step of 0 or 1; by arithmetic, which is faster, where that is exact."""
+    blend = common_factor(multiplied_out(below + step * (above - below)))
+    sums = [factor for factor in sympy.Mul.make_args(blend) if factor.is_Add]
+    if all(len(total.args) <= 2 for total in sums):
+        return blend
+    return f.where(step, common_factor(above), common_factor(below))
 
 
 def multiply_out(expr: Expr) -> Iterator[Expr]:

@@ -27,7 +27,7 @@ _TINY, _HUGE = 1e-300, 1e307
 
 def _within(symbol: Quantity, values: tuple[float, ...]) -> tuple[float, ...]:
     if symbol.default is not None:
-        return (symbol.default,)
+        return symbol.default, symbol.default * 1.137 + 0.011  # The second rounds.
     if symbol.values:
         return symbol.values[: len(_DATA)]
     inside = tuple(v for v in values if symbol.low <= v <= symbol.high)
@@ -44,7 +44,11 @@ def _points(symbols: tuple[Quantity, ...]) -> list[dict[Quantity, float]]:
     draw = random.Random(0)  # `random()` is promised to be the same in every Python.
     active = [s for s in symbols if s.active] or [s for s in symbols if s.rows][:1]
     data = [s for s in symbols if s.rows and s not in active]
-    menus = {s: _within(s, _DATA if s in data else _ORDINARY) for s in symbols}
+    menus = {
+        # No two symbols share an ordinary value, lest they cancel by chance.
+        s: _within(s, _DATA if s in data else tuple(v + i / 71 for v in _ORDINARY))
+        for i, s in enumerate(symbols)
+    }
     fixed: list[dict[Quantity, float]] = [
         {symbol: edge} | dict(zip(data, datum, strict=False))
         for symbol in active
@@ -89,6 +93,10 @@ class Measure:
             if bits := _bits_lost(float(values[i]), self._truths[i]):
                 lost[i] = bits
         return lost
+
+    def ruined(self, form: Expr) -> set[int]:
+        """Return the points at which a form has no digit right."""
+        return {i for i, bits in self.losses(form).items() if bits >= _ALL_BITS}
 
     def sources_of_nan(self, form: Expr, at: list[int]) -> int:
         """Count the steps that make a NaN: mending one of several is progress too."""

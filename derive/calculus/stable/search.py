@@ -85,19 +85,20 @@ class _Search:
         """Share one exponential among all the sigmoids and softpluses of a margin."""
         rule, start = candidates.limit_and_tail, self.best.expr
         for form in _forms(rule, start) if size(start) <= _MOST_PARTS else ():
-            if cost(form) < cost(self.best.expr) and self.score(form) <= self.score(
-                start
-            ):
+            cheaper = cost(form) < cost(self.best.expr) and not form.has(f.where)
+            if cheaper and self.score(form) <= self.score(start):
                 self.best = Form(form, (rule.__doc__ or "",))
 
     def take(self, options: Iterator[Form], least_gain: float) -> bool:
         """Move to the best of the options, if it gains enough."""
         bar, ranked = self.score(self.best.expr) - least_gain, []
+        doubtful = set(self.measure.losses(self.best.expr))
         for option in options:
             self.effort += size(option.expr)
             if self.effort > _MOST_EFFORT:
                 break
-            if (score := self.score(option.expr)) <= bar:
+            score = self.score(option.expr)
+            if score <= bar and self.measure.ruined(option.expr) <= doubtful:
                 ranked.append((score + cost(option.expr) / 4, len(ranked), option))
         if ranked:
             form, reasons = min(ranked)[2]
@@ -134,7 +135,8 @@ class _Search:
         whole, start = self.best.expr, self.measure.expr
         data = [symbol for symbol in quantities(start) if symbol.role == "data"]
         seen = ((d, self.measure.points[i][d]) for d in data for i in failing)
-        for datum, value in dict.fromkeys(seen) if len(quantities(start)) <= 3 else ():
+        varying = [symbol for symbol in quantities(start) if symbol.role != "constant"]
+        for datum, value in dict.fromkeys(seen) if len(varying) <= 2 else ():
             special = substituted(start, datum, int(value))
             if value in (-1, 0, 1) and _is_real(special):
                 form = stable_form(canonical(special))

@@ -15,7 +15,7 @@ import sympy
 
 from derive.calculus.partials import partial
 from derive.calculus.stable.measure import Measure
-from derive.calculus.stable.values import exact
+from derive.calculus.stable.values import exact, is_slow
 from derive.language import functions as f
 from derive.language.precision import Arithmetic
 from derive.language.quantities import Expr, Quantity, quantities, subexpressions
@@ -50,15 +50,22 @@ _REGIMES = (
 
 def power_series(expr: Expr) -> Iterator[Expr]:
     """Where the terms cancel or underflow, a power series takes their place."""
-    if expr.has(f.series):
+    if expr.has(f.series) or is_slow(expr):
         return
     for inner in _inner_quantities(expr):
-        groups = _separated(_in_terms_of(expr, inner))
+        groups = _separated(_unguarded(_in_terms_of(expr, inner)))
         if any(_patched(g) != g for g in groups.values()):
             terms = (
                 _times(outside, _patched(g), inner) for outside, g in groups.items()
             )
-            yield sympy.Add(*terms).xreplace({_S: inner})
+            whole = sympy.Add(*terms)
+            powers = (part for part in whole.atoms(sympy.Pow) if part.base == _S)
+            plain = {power: _unguarded(inner) ** power.exp for power in powers}
+            yield whole.xreplace(plain | {_S: inner})
+
+
+def _unguarded(expr: Expr) -> Expr:
+    return expr.replace(f.times, lambda a, b: a * b)
 
 
 def _times(outside: Expr, function: Expr, inner: Expr) -> Expr:

@@ -19,6 +19,7 @@ from derive.language.quantities import MEMO, Expr, Quantity
 
 Point = Mapping[Quantity, Any]
 _MOST_BITS = 1600  # Enough to subtract two numbers that agree to 300 digits.
+_MOST_BITS_IF_SLOW = 256
 _OPERATORS: dict[str, Any] = {
     "+": operator.add,
     "-": operator.sub,
@@ -77,12 +78,18 @@ def exact(expr: Expr, point: Point, arithmetic: Arithmetic, nudge: Any = 0) -> A
     return value(expr)
 
 
+def is_slow(expr: Expr) -> bool:
+    """Say whether mpmath takes long over an expression in high precision."""
+    return bool(expr.has(f.lgamma, f.digamma, f.polygamma))
+
+
 def true_value(expr: Expr, point: Point) -> float:
     """Round the exact value to a float. At 0·log 0 and its like, take the limit."""
     if context(128).isfinite(exact(expr, point, Arithmetic(128))):
-        [value] = settle(lambda a: [exact(expr, point, a)], _MOST_BITS)
+        bits = _MOST_BITS_IF_SLOW if is_slow(expr) else _MOST_BITS
+        [value] = settle(lambda a: [exact(expr, point, a)], bits)
         return nan if value is None else float(value)
-    arithmetic = Arithmetic(768)
+    arithmetic = Arithmetic(_MOST_BITS_IF_SLOW if is_slow(expr) else 768)
     near, nearer = (
         exact(expr, point, arithmetic, arithmetic.mp.ldexp(1, -n)) for n in (100, 200)
     )
