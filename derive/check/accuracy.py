@@ -76,7 +76,9 @@ def accuracy(
 def _worst(losses: list[_Loss]) -> Iterator[str]:
     """Describe the worst loss for each variable that causes one."""
     by_cause: dict[str, _Loss] = {}
-    for each in sorted(losses, key=lambda each: (-each.digits, len(each.edge.moved))):
+    for each in sorted(
+        losses, key=lambda e: (e.error < inf, -e.digits, len(e.edge.moved))
+    ):
         by_cause.setdefault(each.edge.moved[0], each)
     for each in list(by_cause.values())[:_SHOWN]:
         at = written({name: each.edge.point[name] for name in each.edge.moved})

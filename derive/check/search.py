@@ -1,6 +1,7 @@
 """Ordinary points: inside the formula's domain, at its scale, and on every branch."""
 
 from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from derive.language.declarations import Variable
 
 # Effort is counted in operations and not in time, so that all machines agree.
 _EFFORT = 8_000  # for each of: better points, and branches that chance missed
-_DOMAIN_EFFORT = 150_000  # for a first valid point
+_DOMAIN_EFFORT = 100_000  # for a first valid point
+_OVERHEAD = 15  # of trying a point, however short the formula
 _STEPS = 40  # of one climb
 _ROWS = (5, 3, 1)  # of the samples, of which a costly formula gets two and fewer rows
 _COSTLY = 2_000
@@ -42,11 +44,12 @@ class Search:
             if found.undefined or self._roughness(found) > self._roughness(first) + 1:
                 found = self._near(first, self._free)
             samples.append(self._sample(self._rows(found, count)))
-        return samples + [self._sample([found]) for found in self._other_sides()]
+        others = chain(self._other_values(first), self._other_sides())
+        return samples + [self._sample([found]) for found in others]
 
     def _survey(self, point: Point) -> Survey:
         found = survey(self.space.problem, point)
-        self.spent += found.work
+        self.spent += found.work + _OVERHEAD
         return found
 
     def _sample(self, rows: list[Survey]) -> Sample:
@@ -100,6 +103,19 @@ class Search:
             if not (near := self._survey(point)).undefined:
                 return near
         return found
+
+    def _other_values(self, first: Survey) -> Iterator[Survey]:
+        """Take a few of the declared values that no row has."""
+        for name in self._data:
+            variable = self.space.variables[name]
+            seen = {value for row in self.surveys for value in row.point[name].flat}
+            for value in [v for v in variable.symbol.values if v not in seen][:2]:
+                point = first.point | {name: self.space.inside(variable, value)}
+                if (
+                    not variable.one_hot
+                    and not (found := self._survey(point)).undefined
+                ):
+                    yield found
 
     def _other_sides(self) -> Iterator[Survey]:
         """Reach the sides of kinks and comparisons that no row has taken."""

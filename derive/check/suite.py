@@ -76,7 +76,7 @@ def _tests(public: Public, comparison: Comparison) -> Iterator[tuple[str, _Test]
     if getattr(model, "kinks", None):
         yield "kinks kernel", lambda: kink_outcomes(public, kernels())
     if getattr(model, "rounded", None):
-        yield "rounded kernels", lambda: rounded_outcomes(kernels(), comparison)
+        yield "rounded kernels", lambda: rounded_outcomes(public, kernels())
 
 
 def _run(test: _Test) -> list[Outcome]:

@@ -63,6 +63,7 @@ class Evaluation:
     Attributes:
         trace: The operations so far, less those of a branch that no entry takes.
             A step's are listed at each use.
+        untaken: The operations of such branches.
     """
 
     def __init__(
@@ -71,6 +72,7 @@ class Evaluation:
         """`point` holds numbers or arrays by name; it may override a step too."""
         self.arithmetic = arithmetic
         self.trace: list[Applied] = []
+        self.untaken: list[Applied] = []
         self._traces: dict[str, list[Applied]] = {}
         self._trees = {s.symbol.name: s.formula.tree for s in problem.steps[:-1]}
         self._error = self._node = problem.error.formula.tree
@@ -134,6 +136,7 @@ class Evaluation:
             before = len(self.trace)
             sides.append(self.value(node))
             if all((c == 0) != taken_if_zero for c in flatten(condition)):
+                self.untaken += self.trace[before:]
                 del self.trace[before:]
         return self._each(
             lambda c, a, b: c if c != c else b if c == 0 else a, condition, *sides
