@@ -11,7 +11,7 @@ import sympy
 
 from derive.calculus.ports import Port, Predictors, as_products
 from derive.calculus.program import Program, Stage
-from derive.calculus.stable import Form, canonical, canonical_reasons
+from derive.calculus.stable import Form, canonical, canonical_reasons, is_positive
 from derive.language import Problem
 from derive.language import functions as f
 from derive.language.quantities import (
@@ -56,7 +56,8 @@ def graph_of(problem: Problem) -> Graph:
     written: dict[Quantity, Expr] = {}
     for step in problem.steps:
         name = step.symbol.name if step is not problem.error else ""
-        expr = predictors.extract(as_products(step.expr), name)
+        data = {symbol: value for symbol, value in values.items() if not symbol.active}
+        expr = predictors.extract(as_products(step.expr.xreplace(data)), name)
         written[step.symbol] = expr.xreplace(written)
         # Each step is rewritten on its own first, while its sums are still whole.
         values[step.symbol] = canonical(expr.xreplace(values))
@@ -70,11 +71,11 @@ def graph_of(problem: Problem) -> Graph:
     if square := _as_square(expr):
         weight, root = square
         r = program.let("r", staged(root))
-        scale, rest = weight.as_independent(*quantities(weight), as_Add=False)
-        whole = program.cut(r * _root(rest))
-        residual = Quantity(program.fresh("residual"), rows=True, active=True)
-        program.add(Stage(residual, whole, "residual"))
         expr = weight * r**2
+        if is_positive(weight, or_zero=True):
+            scale, rest = weight.as_independent(*quantities(weight), as_Add=False)
+            residual = Quantity(program.fresh("residual"), rows=True, active=True)
+            program.add(Stage(residual, program.cut(r * _root(rest)), "residual"))
     error = program.add(Stage(problem.error.symbol, staged(expr), "error"))
     yhat = staged(values[problem.yhat.symbol])
 
@@ -89,13 +90,13 @@ def graph_of(problem: Problem) -> Graph:
 
 
 def _as_square(error: Expr) -> tuple[Expr, Expr] | None:
-    """Split c*r**2, where c has no parameter and is not plainly negative."""
+    """Split c*r**2, where c has no parameter."""
     factors = sympy.Mul.make_args(error)
     powers = [factor.as_base_exp() for factor in factors if is_active(factor)]
     weight = sympy.Mul(*(factor for factor in factors if not is_active(factor)))
     if not any(exponent == 2 and base.is_Add for base, exponent in powers):
         return None
-    if weight.as_coeff_Mul()[0] < 0 or not all(e.is_even for _, e in powers):
+    if not all(e.is_even for _, e in powers):
         return None
     return weight, sympy.Mul(*(base ** (exponent / 2) for base, exponent in powers))
 

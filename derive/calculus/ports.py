@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import sympy
 
 from derive.calculus.program import Program, Stage
+from derive.calculus.stable import canonical
 from derive.language import functions as f
 from derive.language.quantities import (
     Expr,
@@ -83,12 +84,14 @@ class Predictors:
                 self._program.fresh(label), axes=axes, rows=True, active=True
             )
             expr = sympy.Add(*summands) / scale
-            self._program.add(Stage(symbol, self._program.cut(expr), label))
+            self._program.add(Stage(symbol, self._program.cut(canonical(expr)), label))
             designs: dict[tuple[Quantity, bool], Expr] = {}
             for term in map(linear.__getitem__, summands):
                 slot = term.parameter, term.transposed
                 designs[slot] = designs.get(slot, 0) + term.design / scale
-            terms = (Term(p, _safe(d), flip) for (p, flip), d in designs.items())
+            terms = (
+                Term(p, _safe(canonical(d)), flip) for (p, flip), d in designs.items()
+            )
             self.ports.append(Port(symbol, tuple(terms), expr))
             self._known[key] = symbol * scale / scales[0]
         return self._known[key] * scales[0]

@@ -4,6 +4,7 @@
 further rewritings, and keeps those that measure better.
 """
 
+from derive.calculus.stable.algebra import is_positive
 from derive.calculus.stable.canonical import canonical, canonical_reasons
 from derive.calculus.stable.measure import differ
 from derive.calculus.stable.search import Form, stable_form
@@ -15,5 +16,6 @@ __all__ = [
     "canonical_reasons",
     "constant_value",
     "differ",
+    "is_positive",
     "stable_form",
 ]

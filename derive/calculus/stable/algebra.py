@@ -1,7 +1,7 @@
 """Small pieces of real algebra that the rules share."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import sympy
@@ -107,3 +107,19 @@ def common_factor(total: Expr) -> Expr:
 
 def substituted(expr: Expr, old: Expr, new: Expr) -> Expr:
     return expr.xreplace({old: sympy.sympify(new)})
+
+
+def factors_within(expr: Expr) -> Iterator[Expr]:
+    """List what the sums, products, powers and logs of an expression are made of."""
+    if expr.is_Add or expr.is_Mul:
+        for arg in expr.args:
+            yield from factors_within(arg)
+    elif expr.is_Pow or isinstance(expr, f.log | f.log1p):
+        yield from factors_within(expr.args[0])
+    else:
+        yield expr
+
+
+def upright(expr: Expr) -> Expr:
+    """Choose between u and -u, the same way for both."""
+    return -expr if expr.could_extract_minus_sign() else expr

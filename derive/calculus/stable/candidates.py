@@ -10,78 +10,23 @@ import sympy
 
 from derive.calculus.stable.algebra import (
     common_factor,
+    factors_within,
     grouped,
     is_positive,
     multiplied_out,
     powers_of,
     product_of,
     ungrouped,
+    upright,
 )
 from derive.calculus.stable.canonical import canonical
 from derive.calculus.stable.exponentials import factored, is_exponential
+from derive.calculus.stable.tails import limit_and_tail
 from derive.language import functions as f
 from derive.language.quantities import Expr, quantities
 
 Rule = Callable[[Expr], Iterator[Expr]]
-_TWO_SIDED = (f.sigmoid, f.softplus, f.logaddexp, f.tanh)
 _GROWING = (f.exp, f.expm1, f.sigmoid, f.sinh, f.cosh)
-
-
-def _factors_within(expr: Expr) -> Iterator[Expr]:
-    """List what the sums, products and powers of an expression are made of."""
-    if expr.is_Add or expr.is_Mul:
-        for arg in expr.args:
-            yield from _factors_within(arg)
-    elif expr.is_Pow or isinstance(expr, f.log | f.log1p):
-        yield from _factors_within(expr.args[0])
-    else:
-        yield expr
-
-
-def _upright(u: Expr) -> Expr:
-    return -u if u.could_extract_minus_sign() else u
-
-
-def _margin(function: Expr) -> Expr:
-    if isinstance(function, f.logaddexp):
-        return function.args[0] - function.args[1]
-    return function.args[0] * (2 if isinstance(function, f.tanh) else 1)
-
-
-def limit_and_tail(expr: Expr) -> Iterator[Expr]:
-    """A sigmoid or softplus is its exact limit plus a small tail, from one exp(-|u|)."""
-    parts = [part for part in _factors_within(expr) if isinstance(part, _TWO_SIDED)]
-    for u in dict.fromkeys(_upright(_margin(part)) for part in parts):
-        if expr.is_Add and not isinstance(u, f.absolute):
-            own = [part for part in parts if _margin(part) in (u, -u)]
-            above, below = (_by_tail(expr, own, side) for side in (u, -u))
-            tails = dict.fromkeys([*above, *below])
-            step = f.greater(u, 0)
-            yield sympy.Add(*(t * _either(step, above[t], below[t]) for t in tails))
-
-
-def _by_tail(expr: Expr, parts: list[Expr], u: Expr) -> dict[Expr, Expr]:
-    """Write an expression for u > 0, as coefficients of the powers of the tails."""
-    tail, log_tail = f.sigmoid(-f.absolute(u)), f.softplus(-f.absolute(u))
-    forms = {}
-    for part in parts:
-        rises = _margin(part) == u
-        share = 1 - tail if rises else tail
-        if isinstance(part, f.sigmoid | f.tanh):
-            forms[part] = share if isinstance(part, f.sigmoid) else 2 * share - 1
-        else:
-            forms[part] = (*part.args, 0)[0 if rises else 1] + log_tail
-    expanded = multiplied_out(expr.xreplace(forms))
-    return grouped(expanded, lambda factor: not factor.has(tail, log_tail))
-
-
-def _either(step: Expr, above: Expr, below: Expr) -> Expr:
-    """Choose by a step of 0 or 1; by arithmetic, which is faster, where that is exact."""
-    blend = common_factor(multiplied_out(below + step * (above - below)))
-    sums = [factor for factor in sympy.Mul.make_args(blend) if factor.is_Add]
-    if all(len(total.args) <= 2 for total in sums):
-        return blend
-    return f.where(step, common_factor(above), common_factor(below))
 
 
 def multiply_out(expr: Expr) -> Iterator[Expr]:
@@ -129,9 +74,9 @@ def difference_of_exponentials(expr: Expr) -> Iterator[Expr]:
 
 def largest_exponential(expr: Expr) -> Iterator[Expr]:
     """On each side of 0 the largest exponential is divided out, so none overflows."""
-    parts = [part for part in _factors_within(expr) if isinstance(part, _GROWING)]
+    parts = [part for part in factors_within(expr) if isinstance(part, _GROWING)]
     rates = (part.args[0].as_content_primitive()[1] for part in parts)
-    for u in dict.fromkeys(_upright(u) for u in rates if quantities(u)):
+    for u in dict.fromkeys(upright(u) for u in rates if quantities(u)):
         above, below = (canonical(_dominant_out(expr, side)) for side in (u, -u))
         if is_positive(u, or_zero=True):
             yield above
@@ -217,6 +162,35 @@ def difference_of_logs(expr: Expr) -> Iterator[Expr]:
             yield ungrouped(logs | {outside: inside.as_coeff_Add()[0] + scale * ratio})
 
 
+def log_of_sizes(expr: Expr) -> Iterator[Expr]:
+    """The log of a product is the sum of the logs of its factors' sizes."""
+    if isinstance(expr, f.log) and expr.args[0].is_Mul:
+        yield sympy.Add(*(n * _log_size(b) for b, n in powers_of(*expr.args).items()))
+
+
+def _log_size(factor: Expr) -> Expr:
+    if isinstance(factor, f.expm1):
+        return f.maximum(*factor.args, 0) + f.log1mexp(f.absolute(*factor.args))
+    return f.log(factor if is_positive(factor) else f.absolute(factor))
+
+
+def pole_of_gamma(expr: Expr) -> Iterator[Expr]:
+    """The gamma function's pole at 0 is written out, so that it cancels exactly."""
+    shifted = {}
+    for part in factors_within(expr):
+        if isinstance(part, f.lgamma | f.digamma | f.polygamma):
+            *order, u = part.args
+            if isinstance(part, f.lgamma):
+                pole = -f.log(u)
+            else:
+                n = sum(order)
+                pole = (-1) ** (n + 1) * sympy.factorial(n) / u ** (n + 1)
+            shifted[part] = part.func(*order, u + 1) + pole
+    small = {part: form for part, form in shifted.items() if part.has(f.exp, f.sigmoid)}
+    if small:
+        yield multiplied_out(expr.xreplace(small))
+
+
 RULES: tuple[Rule, ...] = (
     limit_and_tail,
     multiply_out,
@@ -227,4 +201,6 @@ RULES: tuple[Rule, ...] = (
     conjugate,
     log_near_one,
     difference_of_logs,
+    log_of_sizes,
+    pole_of_gamma,
 )

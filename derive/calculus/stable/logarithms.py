@@ -108,7 +108,9 @@ def _of_normal_interval(total: Expr) -> Expr | None:
         scale, function = term.as_coeff_Mul()
         if isinstance(function, f.erf | f.erfc):
             flip = 1 if isinstance(function, f.erf) else -1
-            ends.append((scale * flip, _ROOT_2 * function.args[0], scale * (flip < 0)))
+            ends.append(
+                (scale * flip, _ROOT_2 * function.args[0], scale * int(flip < 0))
+            )
         elif not term.is_Number:
             return None
     if len(ends) != 2 or total.as_coeff_Add()[0] + ends[0][2] + ends[1][2] != 0:

@@ -13,6 +13,7 @@ from derive.calculus.stable.algebra import size, substituted
 from derive.calculus.stable.canonical import canonical
 from derive.calculus.stable.measure import Measure, cost
 from derive.calculus.stable.series import power_series
+from derive.calculus.stable.tails import limit_and_tail
 from derive.calculus.stable.values import constant_value, exact, true_value
 from derive.language import functions as f
 from derive.language.precision import Arithmetic
@@ -70,6 +71,7 @@ class _Search:
             failing = list(self.measure.losses(self.best.expr))
             if not failing or not (
                 self.take(self.rewritings(failing), _LEAST_GAIN)
+                or self.take(self.guarded(failing), _LEAST_GAIN)
                 or self.take(self.by_value(failing), _LEAST_GAIN_FOR_ONE_VALUE)
             ):
                 break
@@ -83,7 +85,7 @@ class _Search:
 
     def economise(self) -> None:
         """Share one exponential among all the sigmoids and softpluses of a margin."""
-        rule, start = candidates.limit_and_tail, self.best.expr
+        rule, start = limit_and_tail, self.best.expr
         for form in _forms(rule, start) if size(start) <= _MOST_PARTS else ():
             cheaper = cost(form) < cost(self.best.expr) and not form.has(f.where)
             if cheaper and self.score(form) <= self.score(start):
@@ -108,28 +110,31 @@ class _Search:
     def rewritings(self, failing: list[int]) -> Iterator[Form]:
         whole = self.best.expr
         for part in subexpressions(whole):
-            if not (part.args and self.measure.doubts(part)[failing].any()):
+            small = 0 < len(part.args) and size(part) <= _MOST_PARTS
+            if isinstance(part, f.where | f.times) or not small:
                 continue
-            for form in self.guards(part, failing):
-                yield Form(substituted(whole, part, form), (_ZERO,))
-            if size(part) <= _MOST_PARTS and not isinstance(part, f.where | f.times):
+            if self.measure.doubts(part)[failing].any():
                 for rule in (*candidates.RULES, power_series):
                     for form in _forms(rule, part):
                         yield Form(
                             substituted(whole, part, form), (rule.__doc__ or "",)
                         )
 
-    def guards(self, part: Expr, failing: list[int]) -> Iterator[Expr]:
-        """Let an exact 0 win a product, if the limit there is 0 wherever that is tried."""
-        spoilt = np.isnan(self.measure.floats(part))
-        if not (part.is_Mul and spoilt[failing].any()):
-            return
-        for factor in part.args:
-            at = np.flatnonzero(spoilt & (self.measure.floats(factor) == 0))
-            points = [self.measure.points[i] for i in at]
-            zeros = [p for p in points if exact(factor, p, Arithmetic(128)) == 0]
-            if zeros and not any(abs(true_value(part, p)) > 0 for p in points):
-                yield f.times(factor, sympy.Mul(*(x for x in part.args if x != factor)))
+    def guarded(self, failing: list[int]) -> Iterator[Form]:
+        """Let an exact 0 win a product, if that is the limit wherever it is tried."""
+        whole, floats = self.best.expr, self.measure.floats
+        for part in subexpressions(whole):
+            if not (part.is_Mul and np.isnan(floats(part))[failing].any()):
+                continue
+            for factor in part.args:
+                at = np.flatnonzero(np.isnan(floats(part)) & (floats(factor) == 0))
+                points = [self.measure.points[i] for i in at]
+                zero = any(exact(factor, p, Arithmetic(128)) == 0 for p in points)
+                if zero and not any(abs(true_value(part, p)) > 0 for p in points):
+                    rest = sympy.Mul(*(x for x in part.args if x != factor))
+                    yield Form(
+                        substituted(whole, part, f.times(factor, rest)), (_ZERO,)
+                    )
 
     def by_value(self, failing: list[int]) -> Iterator[Form]:
         whole, start = self.best.expr, self.measure.expr

@@ -14,6 +14,7 @@ from typing import Any
 import sympy
 
 from derive.calculus.partials import partial
+from derive.calculus.stable.algebra import size, upright
 from derive.calculus.stable.measure import Measure
 from derive.calculus.stable.values import exact, is_slow
 from derive.language import functions as f
@@ -21,9 +22,9 @@ from derive.language.precision import Arithmetic
 from derive.language.quantities import Expr, Quantity, quantities, subexpressions
 
 _TERMS, _SPARE = 20, 4
-_BITS, _SPACING = 1536, -40  # The nodes are 2**_SPACING apart.
+_BITS, _SPACING = 896, -28  # The nodes are 2**_SPACING apart.
 _WIDEST = 0.25
-_MOST_GROUPS = 24
+_MOST_GROUPS, _MOST_PARTS = 24, 40
 _S = Quantity("s", active=True)
 
 
@@ -50,7 +51,7 @@ _REGIMES = (
 
 def power_series(expr: Expr) -> Iterator[Expr]:
     """Where the terms cancel or underflow, a power series takes their place."""
-    if expr.has(f.series) or is_slow(expr):
+    if expr.has(f.series) or is_slow(expr) or size(expr) > _MOST_PARTS:
         return
     for inner in _inner_quantities(expr):
         groups = _separated(_unguarded(_in_terms_of(expr, inner)))
@@ -86,7 +87,7 @@ def _inner_quantities(expr: Expr) -> list[Expr]:
             found.append(part)
         if part.is_Pow or isinstance(part, f.Pointwise):
             inner = part.args[0].as_coeff_Add()[1].as_content_primitive()[1]
-            found.append(-inner if inner.could_extract_minus_sign() else inner)
+            found.append(upright(inner))
     return [inner for inner in dict.fromkeys(found) if quantities(inner)]
 
 

@@ -57,6 +57,8 @@ def exact(expr: Expr, point: Point, arithmetic: Arithmetic, nudge: Any = 0) -> A
         args = [value(arg) if plain else operand(arg) for arg in part.args]
         if any(map(mp.isnan, args)):
             return mp.nan
+        if nudge and isinstance(part, f.log1p) and args[0] == -1:
+            return mp.log(nudge)
         if part.is_Add:
             return reduce(arithmetic.add, args)
         if part.is_Mul or isinstance(part, f.times):

@@ -1,0 +1,1 @@
+"""Timings and scores. Run one with `python -m benchmarks.NAME`."""
