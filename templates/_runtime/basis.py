@@ -126,12 +126,14 @@ def _whiten(
     point: Point, rows: Rows, port: int, own: Array, ridge: Array
 ) -> tuple[Whitening | None, Array]:
     """Return a port's coordinates, and the mean square of each new column."""
-    mixed, kept = np.flatnonzero(~own), np.flatnonzero(own)
     spread = rows.reduce(partial(column_moments, point, port))[1] / rows.total + ridge
+    own = own | (spread == 0)
+    mixed, kept = np.flatnonzero(~own), np.flatnonzero(own)
     if not mixed.size or not np.isfinite(spread).all():
         return None, spread
+    lengths = np.sqrt(spread[mixed])
     mix = np.zeros((len(mixed), len(own)))
-    mix[np.arange(len(mixed)), mixed] = np.where(spread > 0, spread, 1)[mixed] ** -0.5
+    mix[np.arange(len(mixed)), mixed] = 1 / lengths
     floor = RESOLVED
     for first in (True, False):
         moments = rows.reduce(partial(_moments, point, port, mix, kept)) / rows.total
@@ -143,9 +145,7 @@ def _whiten(
             break
         floor = DEPENDENT**2 / RESOLVED if first else floor
     # A dependent column has no scale of its own: give it back the size it began with.
-    sizes = np.linalg.norm(
-        mix[:, mixed] * np.where(spread > 0, spread, 1)[mixed] ** 0.5, axis=1
-    )
+    sizes = np.linalg.norm(mix[:, mixed] * lengths, axis=1)
     mix[dependent] /= sizes[dependent, None]
     explained[:, dependent] = 0
     left = spread[kept] - (explained**2).sum(axis=1)

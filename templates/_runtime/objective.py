@@ -46,6 +46,11 @@ class Objective:
         model = self.layout.model
         return model.residuals is not None and not (model.quadratic or self.widths)
 
+    @property
+    def bends(self) -> bool:
+        """Whether a level valley can be curved, so that it looks flat only from within."""
+        return not (self.layout.one_port or self.least_squares or self.widths)
+
     def at(self, x: Array) -> Point:
         """Return what a task needs to run at x."""
         return Point(self.layout, self.layout.split(x), self.constants, self.widths)

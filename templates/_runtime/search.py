@@ -9,7 +9,8 @@ from .basis import column_moments
 from .blocks import Table, is_sparse
 from .model import Array
 from .objective import Objective
-from .solvers.damped import damped_newton, solve_linear
+from .solvers.damped import damped_newton
+from .solvers.linear import solve_linear
 from .solvers.progress import Monitor
 
 SEARCHED_ROWS = 500
@@ -27,10 +28,8 @@ def inside(objective: Objective, x: Array) -> Array:
     above = np.where(high < inf, (low + high) / 2, low + np.maximum(np.abs(low), 1))
     inner = np.where(low > -inf, above, high - np.maximum(np.abs(high), 1))
     # Zero is the natural start for a feature's weight, even on a bound.
-    keep = (x > low) & (x < high) | (
-        objective.layout.spread("penalised") & (x >= low) & (x <= high)
-    )
-    return np.where(keep, x, inner)
+    weight = objective.layout.spread("penalised") & (x >= low) & (x <= high)
+    return np.where(weight | ((x > low) & (x < high)), x, inner)
 
 
 def search(
@@ -49,9 +48,8 @@ def search(
 
     def consider(candidate: Array) -> None:
         candidate = np.where(unset, inside(objective, candidate), x)
-        if project:
-            candidate = solve_linear(sample, candidate, linear)
-        if (value := sample.value(candidate)) < inf:
+        candidate, value = solve_linear(sample, candidate, linear)
+        if value < inf:
             ranked.append((value, len(ranked), candidate))
 
     intercepts = unset & draw.constant

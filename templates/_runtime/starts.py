@@ -92,8 +92,8 @@ def _random_layers(objective: Objective, x: Array, unset: Array, seed: int) -> A
         varies = square - mean**2 > 1e-12 * square
         spread = np.sqrt(np.where(varies, square - mean**2, square))
         x[places] /= np.where(drawn[places] & (spread > 0), spread, 1.0)
-        for column in np.flatnonzero(~varies & (mean != 0) & unset[places].all(axis=0))[
-            -1:
-        ]:
-            x[places[:, column]] -= x[places] @ (mean * varies) / mean[column]
+        intercepts = np.flatnonzero(~varies & (mean != 0) & unset[places].all(axis=0))
+        if intercepts.size:
+            last = intercepts[-1]
+            x[places[:, last]] -= x[places] @ (mean * varies) / mean[last]
     return np.where(unset, inside(objective, x), x)

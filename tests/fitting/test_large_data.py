@@ -26,7 +26,8 @@ def passes(monkeypatch):
     seen, reduce = [], runtime.blocks.Table.reduce
 
     def counting(table, task, *args, **named):
-        seen.extend([task.func.__name__] * (table.count == ROWS))
+        if table.count == ROWS:
+            seen.append(task.func.__name__)
         return reduce(table, task, *args, **named)
 
     monkeypatch.setattr(runtime.blocks.Table, "reduce", counting)

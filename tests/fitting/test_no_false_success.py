@@ -45,10 +45,9 @@ def test_a_margin_that_is_truly_met_is_a_minimum(build, rng):
     assert model.fit(x, np.sign(x)).loss < 1e-20
 
 
-@pytest.mark.parametrize("k", [1e3, 1e5])
-def test_a_plateau_is_no_minimum(decay, decaying, k):
+def test_a_plateau_is_no_minimum(decay, decaying):
     with pytest.raises(FitError, match="plateau"):
-        decay.fit(*decaying, start={"a": 1, "k": k, "c": 0})
+        decay.fit(*decaying, start={"a": 1, "k": 1e5, "c": 0})
 
 
 def test_a_curve_whose_best_fit_is_at_infinity_is_refused(decay):

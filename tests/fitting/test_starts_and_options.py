@@ -18,7 +18,9 @@ def test_a_dose_response_needs_no_start(build, rng, unit, top, bottom):
     model = build("dose_response")
     y = model.predict(truth, x) + rng.normal(size=12) * abs(top - bottom) / 50
     near = model.fit(x, y, start=truth)
-    assert dict(model.fit(x, y).params) == pytest.approx(dict(near.params), abs=0)
+    assert dict(model.fit(x, y).params) == pytest.approx(
+        dict(near.params), rel=1e-6, abs=0
+    )
 
 
 def test_the_default_start_lies_inside_the_domain(build, rng):

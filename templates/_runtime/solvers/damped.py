@@ -11,10 +11,10 @@ import numpy as np
 
 from ..model import Array
 from ..objective import Local, Objective
+from .linear import solve_linear
 from .newton import TOLERANCE
 from .progress import End, Monitor, Outcome
 from .spectrum import Spectrum
-from .subproblem import best_step
 from .verdict import NOISY, Judge
 
 ITERATIONS = 1000
@@ -45,7 +45,7 @@ def damped_newton(
             and the gain still to be had.
     """
     linear = objective.layout.spread("linear") & project
-    x = solve_linear(objective, x, linear) if project else x
+    x = solve_linear(objective, x, linear)[0] if project else x
     exact = not objective.least_squares
     local = objective.local(x, exact)
     if local.value == inf:
@@ -109,9 +109,8 @@ def _advance(
     for attempt in range(200):
         step, gain = spectrum.step(0.0 if blind else damping * weights)
         trial = objective.move(spectrum.x, step)
-        if linear.any():
-            trial = solve_linear(objective, trial, linear)
-        fall = spectrum.value - objective.value(trial)
+        trial, found = solve_linear(objective, trial, linear)
+        fall = spectrum.value - found
         if fall > (-4 * spectrum.noise if blind else 1e-4 * gain):
             local = objective.local(trial, exact)
             if local.value < inf:
@@ -144,23 +143,3 @@ def _last_step(spectrum: Spectrum, step: Array, monitor: Monitor) -> Outcome:
 def _grown(x: Array, start: Array) -> Array:
     """Return which entries have grown out of all proportion to their start."""
     return np.asarray(np.abs(x) > 1e4 * np.where(start == 0, 1, np.abs(start)))
-
-
-def solve_linear(objective: Objective, x: Array, linear: Array) -> Array:
-    """Return x with the best values of the `linear` entries, given the others."""
-    # From zero, the answer is not the small difference of two large numbers.
-    origin = np.where(linear, 0, x)
-    if objective.region is not None:
-        origin = objective.region.clip(origin)
-    value, gradient, hessian = objective.local(origin, exact=False)
-    if value == inf:
-        return x
-    hessian = hessian[linear][:, linear]
-    hessian = hessian + np.diag(1e-13 * hessian.diagonal() + 1e-280)
-    region = None if objective.region is None else objective.region[linear]
-    step = np.zeros(len(x))
-    try:
-        step[linear] = best_step(gradient[linear], hessian, origin[linear], region)[0]
-    except np.linalg.LinAlgError:
-        return x
-    return objective.move(origin, step)

@@ -58,17 +58,16 @@ def follow_kinks(
         if stage.end is End.UNDEFINED:
             return best
         x = stage.x
-        drift = (
-            0 * x
-            if previous is None
-            else _inside(objective, x + (x - previous) * SHRINK / (1 - SHRINK)) - x
-        )
+        drift = np.zeros(len(x))  # from here to the limit at width 0
+        if previous is not None:
+            drift = _inside(objective, x + (x - previous) * SHRINK / (1 - SHRINK)) - x
         value, ahead = objective.value(x), objective.value(x + drift)
         point, limit = (x + drift, ahead) if ahead < value else (x, value)
         if limit <= best.value:
             best.x, best.value = point, limit
         monitor.record(best.x, best.value)
-        best.involved = stage.involved if previous is None else best.involved
+        if previous is None and stage.converged:
+            best.involved = stage.involved  # narrower kinks blur what is redundant
         gap, size = abs(stage.value - value), abs(best.value)
         agreed = abs(limit - last_limit) <= tolerance * size and gap <= 1e-4 * size
         exact = size <= 1e-14 * first

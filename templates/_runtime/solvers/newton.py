@@ -152,8 +152,8 @@ def _sound(
         if np.count_nonzero(still):
             return False
     # Beside a curved valley floor, the Hessian has some curvature along it.
-    curved = not (objective.layout.one_port or objective.least_squares or moved is None)
-    needed = min(100 * (gain / size) ** 0.5, 1e-3) if curved and size else 0.0
+    curved = objective.bends and moved is not None and size > 0
+    needed = min(100 * (gain / size) ** 0.5, 1e-3) if curved else 0.0
     return _least_pivot(known.hessian, known.gauge) >= max(needed, SOUND_PIVOT)
 
 

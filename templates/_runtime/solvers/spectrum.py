@@ -9,6 +9,7 @@ from .subproblem import best_step
 
 EPSILON = float(np.finfo(np.float64).eps)
 FLAT = 2e-14  # an eigenvalue below this share of the largest is rounding
+BENT = 1e-9  # or below this, if the gradient shows the point to be beside a valley
 TINY = 1e-290  # a smaller diagonal would underflow when scaled
 INVOLVED = 1e-6  # an entry's share of a flat direction that is more than rounding
 
@@ -43,6 +44,10 @@ class Spectrum:
             hessian / self.size / self.size[:, None]
         )
         self.floor = FLAT * float(np.abs(self.values).max(initial=1.0))
+        along = (steepest[self.free] / self.size) @ self.vectors
+        if objective.bends and local.value:
+            off_floor = float(along @ along / abs(local.value)) ** 0.5
+            self.floor += min(30 * off_floor, BENT)
         self.flat = np.abs(self.values) <= self.floor
         self.negative = self.values < -self.floor
         self.diagonal = np.abs(local.hessian.diagonal())  # in the user's coordinates
@@ -54,7 +59,6 @@ class Spectrum:
         self.grain, self.noise = resolution(x, local.value, self.diagonal)
 
         # Rounding in the gradient must not drive a step along a flat direction.
-        along = (steepest[self.free] / self.size) @ self.vectors
         idle = self.flat & (
             along**2 <= 1e-10 * self.floor * abs(local.value) + self.grain
         )
