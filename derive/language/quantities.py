@@ -66,6 +66,12 @@ class Quantity(sympy.Symbol):  # type: ignore[misc]
         self._key = repr(facts)
         return self
 
+    def renamed(self, name: str) -> "Quantity":
+        facts = ("rows", "active", "low", "high", "values", "default")
+        return Quantity(
+            name, self.role, self.axes, **{k: getattr(self, k) for k in facts}
+        )
+
     def _hashable_content(self) -> tuple[str, str]:
         return self.name, self._key
 

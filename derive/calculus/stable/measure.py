@@ -3,7 +3,7 @@
 import random
 from functools import lru_cache
 from itertools import product
-from math import inf, isfinite, log2
+from math import inf, log2
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ _ORDINARY = (0.37, 0.81, 1.43, 2.19, -0.57)
 _MOST_POINTS = 160
 # exp(700*u) loses 9 bits to the rounding of its argument, and no form can help that.
 _TOLERANCE = 4e-13
-_ALL_BITS = 42.0
+_ALL_BITS = 53.0
 _CANCELLATION = 2.0**-5
 _TINY, _HUGE = 1e-300, 1e307
 
@@ -144,10 +144,10 @@ class Measure:
 def _bits_lost(value: float, truth: float) -> float:
     if not abs(truth) < _HUGE or (abs(truth) < _TINY and abs(value) < _TINY):
         return 0.0
-    if not isfinite(value):
-        return 2 * _ALL_BITS
-    error = abs(value - truth) / max(abs(truth), _TINY) / _TOLERANCE
-    return min(_ALL_BITS, round(log2(min(error, _HUGE)) + 2, 1)) if error > 1 else 0.0
+    error = abs(value - truth) / max(abs(truth), _TINY)
+    if not error < 0.1:  # A wrong number is no better than NaN.
+        return _ALL_BITS
+    return round(log2(error / _TOLERANCE) + 2, 1) if error > _TOLERANCE else 0.0
 
 
 def cost(form: Expr) -> int:

@@ -24,7 +24,7 @@ _MOST_PARTS = 90  # of what a rule is tried on
 _MOST_EFFORT = 15_000  # parts of all the candidates that are measured
 _LEAST_GAIN = 10.0  # bits, over all points; less may be luck in the rounding
 # A second form for one value of a datum slows every row, so it must gain much.
-_LEAST_GAIN_FOR_ONE_VALUE = 70.0
+_LEAST_GAIN_FOR_ONE_VALUE = 50.0
 _ZERO = (
     "A factor that is exactly 0 makes the product 0, even beside log 0 or an overflow."
 )
@@ -40,11 +40,19 @@ class Form(NamedTuple):
     reasons: tuple[str, ...] = ()
 
 
-@lru_cache(MEMO)
 def stable_form(expr: Expr) -> Form:
     """Rewrite a pointwise expression in canonical form, for as long as that pays."""
     if not (expr.args and quantities(expr)):
         return Form(expr)
+    # Ten terms of one shape, as in a sum of peaks, then need one search.
+    symbols = sorted(quantities(expr), key=lambda symbol: symbol.name)
+    generic = {symbol: symbol.renamed(f"v{i:03}") for i, symbol in enumerate(symbols)}
+    form, reasons = _searched(expr.xreplace(generic))
+    return Form(form.xreplace({new: old for old, new in generic.items()}), reasons)
+
+
+@lru_cache(MEMO)
+def _searched(expr: Expr) -> Form:
     return _Search(expr).run()
 
 
@@ -68,7 +76,8 @@ class _Search:
     def run(self) -> Form:
         self.economise()
         for _ in range(_MOST_ROUNDS):
-            failing = list(self.measure.losses(self.best.expr))
+            lost = self.measure.losses(self.best.expr)
+            failing = [i for i, bits in lost.items() if bits > _LEAST_GAIN / 2]
             if not failing or not (
                 self.take(self.rewritings(failing), _LEAST_GAIN)
                 or self.take(self.guarded(failing), _LEAST_GAIN)

@@ -37,11 +37,15 @@ def exact(expr: Expr, point: Point, arithmetic: Arithmetic, nudge: Any = 0) -> A
     unless it is a comparison or another function that is 0 all around.
     """
     mp, known = arithmetic.mp, {}
+    zeros: dict[Expr, int] = {}
 
     def operand(part: Expr) -> Any:
         number = value(part)
         flat = isinstance(part, (*f.CONDITIONS, f.step, f.sign, f.where))
-        return nudge if nudge and number == 0 and not flat else number
+        if not nudge or number != 0 or flat:
+            return number
+        # Each zero is approached at a pace of its own, so that x/(x + k) has no limit.
+        return nudge * (1 - mp.mag(nudge) * zeros.setdefault(part, len(zeros)) / 64)
 
     def compute(part: Expr) -> Any:
         if isinstance(part, Quantity):

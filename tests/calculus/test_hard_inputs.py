@@ -1,0 +1,122 @@
+"""Inputs on which a formula as typed, or its usual derivative, goes wrong."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from derive.driver import trainer_of
+from derive.language import load
+
+FAULTS = json.loads((Path(__file__).parents[1] / "cases/faults.json").read_text())
+# Its gradient by alpha needs a kernel of its own; tests/check sees that it is reported.
+CASES = [
+    case
+    for case in FAULTS["cases"]
+    if "gradient" in case["right_answer"] and case["id"] != "negbin-poisson-limit"
+]
+
+
+def trainer(model, loss, params, **keys):
+    return trainer_of(load(model=model, loss=loss, params=params, **keys))
+
+
+def trainer_for(case):
+    names = list(case["parameters"])
+    return trainer(case["model"], case["loss"], names, constants=case.get("constants"))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_loss_gradient_and_hessian_are_right(case):
+    module, right, data = trainer_for(case), case["right_answer"], dict(case["data"])
+    if "weights" in case:
+        data["sample_weight"] = data.pop(case["weights"])
+    if "y_shape" in case:
+        data["y"] = np.reshape(data["y"], case["y_shape"])
+    loss, gradient = module.loss_and_gradient(case["parameters"], **data)
+    assert loss == pytest.approx(right["loss"], rel=1e-9)
+    assert dict(gradient.items()) == pytest.approx(right["gradient"], rel=1e-9)
+    if "hessian" in right:
+        hessian = module.hessian(case["parameters"], **data)
+        np.testing.assert_allclose(hessian, right["hessian"], rtol=1e-9, atol=1e-15)
+
+
+def test_negative_binomial_is_right_near_its_poisson_limit():
+    import mpmath
+
+    [case] = [case for case in FAULTS["cases"] if case["id"] == "negbin-poisson-limit"]
+    mp, counts = mpmath.mp.clone(), case["data"]["y"]
+    mp.dps = 50
+
+    def loss(b, alpha):
+        size, odds = 1 / alpha, alpha * mp.exp(b)
+        masses = (
+            mp.binomial(y + size - 1, y) * odds**y / (1 + odds) ** (y + size)
+            for y in counts
+        )
+        return -sum(map(mp.log, masses)) / len(counts)
+
+    at = mp.mpf(1), mp.mpf(1e-3)
+    value, slope = trainer_for(case).loss_and_gradient({"b": 1, "alpha": 1e-3}, counts)
+    right = loss(*at), mp.diff(loss, at, (1, 0)), mp.diff(loss, at, (0, 1))
+    assert (value, slope.b, slope.alpha) == pytest.approx(
+        list(map(float, right)), rel=1e-9
+    )
+
+
+def test_a_smooth_loss_typed_with_kinks_has_its_curvature_on_them():
+    module = trainer("z", "max(z, 0) - y*z + log(1 + exp(-abs(z)))", "z")
+    assert module.hessian({"z": 0}, [1])[0, 0] == 0.25
+
+
+def test_a_branch_on_a_parameter_has_the_derivative_of_its_limit():
+    module = trainer("where(p == 0, log(x), (x^p - 1)/p)", "yhat*y", "p")
+    loss, gradient = module.loss_and_gradient({"p": 0}, [3.0], [1.0])
+    assert (loss, gradient.p) == pytest.approx(
+        (np.log(3), np.log(3) ** 2 / 2), rel=1e-14
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "params", "x"),
+    [
+        ("where(x > 0, a + b*log(x), 0)", {"a": 1, "b": 2}, [-1, 2]),
+        ("sigmoid(a + b*log(x))", {"a": 1, "b": 2}, [0, 2]),
+        ("a*max(x - b, 0)^1.5", {"a": 1, "b": 1}, [0, 2]),
+        ("where(sum(x) > 0, sum(sqrt(a*x)), 0)", {"a": [1, 2]}, [[-1, -1], [1, 2]]),
+    ],
+)
+def test_a_row_that_adds_nothing_leaks_no_nan(model, params, x):
+    shapes = {"shape": ["k"]} if np.ndim(x) == 2 else {}
+    module = trainer(model, "mse", dict.fromkeys(params, shapes), data={"x": shapes})
+    both, alone = (x, [0, 1]), (x[1:], [1])
+    assert module.gradient(params, *both).a == pytest.approx(
+        module.gradient(params, *alone).a / 2
+    )
+    np.testing.assert_allclose(
+        module.hessian(params, *both), module.hessian(params, *alone) / 2
+    )
+
+
+def test_sums_keep_their_exact_subtractions():
+    module = trainer("p*(1 - y + exp(x))", "yhat", "p")
+    assert module.loss({"p": 1}, [-50], [1]) == pytest.approx(
+        np.exp(-50), rel=1e-14, abs=0
+    )
+    module = trainer("(x - p)/3", "yhat*y", "p")
+    assert module.loss({"p": 1e9}, [1e9 + 1], [1]) == 1 / 3
+
+
+def test_a_sure_class_keeps_its_digits():
+    params = {"W": [[60.0], [0.0], [-1.0]], "b": [0, 0, 0]}
+    loss, gradient = trainer_of(load("softmax")).loss_and_gradient(
+        params, [1], [[1, 0, 0]]
+    )
+    rest = np.exp(-60) + np.exp(-61)
+    assert (loss, gradient.b[0]) == pytest.approx((rest, -rest), rel=1e-13, abs=0)
+
+
+def test_an_operand_that_simplifies_to_a_number_keeps_its_length():
+    module = trainer("p*sum(x - x + 1)", "yhat*y", "p", data={"x": {"shape": ["k"]}})
+    assert module.loss({"p": 1}, [[5, 6, 7]], [1]) == 3
