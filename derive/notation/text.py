@@ -1,0 +1,115 @@
+"""Formulas as text that can be typed back as a claim."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from derive.errors import InputError
+from derive.language import Problem
+from derive.language import functions as f
+from derive.language.quantities import Expr, Quantity, quantities
+from derive.language.syntax import COMPARISONS, Formula, Node
+from derive.notation.trees import Arranger, differences
+
+SUM, PRODUCT, POWER, ATOM = 5, 6, 8, 9
+_BINDING = {
+    "or": 1, "and": 2, "not": 3, **dict.fromkeys(COMPARISONS, 4), "+": SUM, "neg": SUM,
+    **dict.fromkeys(("*", "/", "@", "·"), PRODUCT), "**": POWER, "T": POWER,
+}  # fmt: skip
+_SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def binding(node: Node) -> int:
+    return _BINDING.get(node.kind, ATOM)
+
+
+def shown(name: str) -> str:
+    return {"yhat": "ŷ", "pi": "π"}.get(name, name)
+
+
+def derivative_label(of: str, by: Sequence[str]) -> str:
+    """Write ∂E/∂w, ∂²E/∂b² or ∂²E/∂w∂b."""
+    top, *below = map(shown, (of, *by))
+    if len(below) == 1:
+        return f"∂{top}/∂{below[0]}"
+    return f"∂²{top}/∂{below[0]}" + ("²" if below[0] == below[1] else f"∂{below[1]}")
+
+
+def function_name(spelling: str) -> str:
+    function = f.BY_SPELLING.get(spelling)
+    return function.__name__ if function else spelling
+
+
+class Notation:
+    """Writes the formulas of one problem, turning y - ŷ the way that its spec does."""
+
+    def __init__(self, problem: Problem, further: Iterable[Quantity] = ()) -> None:
+        trees = []
+        for claim in problem.spec.table.get("claims", {}).values():
+            with suppress(InputError):  # Judging the claim reports it.
+                trees.append(Formula("", str(claim)).tree)
+        trees += [step.formula.tree for step in problem.steps]
+        self._arranger = Arranger(differences(trees))
+        self._ranks = {
+            q.name: len(q.axes) for q in (*problem.symbols.values(), *further)
+        }
+
+    def tree(self, formula: Expr | Node) -> Node:
+        if isinstance(formula, Node):
+            return formula
+        self._ranks |= {q.name: len(q.axes) for q in quantities(formula)}
+        return self._arranger.tree(formula)
+
+    def rank(self, node: Node) -> int:
+        """Count the axes of a value."""
+        ranks = [self.rank(arg) for arg in node.args]
+        kind = f.OPERATOR_SPELLINGS.get(node.text, node.text) if ranks else ""
+        if node.kind == "name":
+            return self._ranks.get(node.text, 0)
+        if "@" in (node.kind, kind) or (node.kind == "·" and all(ranks)):
+            return max(0, sum(ranks) - 2)
+        return {"sum": 0, "logsumexp": 0, "outer": 2}.get(kind, max(ranks, default=0))
+
+    def entrywise(self, node: Node) -> bool:
+        return node.kind == "*" and all(map(self.rank, node.args))
+
+    def text(self, formula: Expr | Node) -> str:
+        node = self.tree(formula)
+        kind, args = node.kind, node.args
+        if not args:
+            return shown(node.text)
+        if kind == "call":
+            function = function_name(node.text).replace("sigmoid", "σ")
+            return f"{function}({', '.join(map(self.text, args))})"
+        if kind == "+":
+            return self._within(args[0], SUM) + "".join(
+                f" - {self._within(arg.args[0], PRODUCT)}"
+                if arg.kind == "neg"
+                else f" + {self._within(arg, PRODUCT)}"
+                for arg in args[1:]
+            )
+        if kind in ("neg", "not"):
+            return ("-" if kind == "neg" else "not ") + self._within(args[0], PRODUCT)
+        if kind == "T":
+            return f"{self._within(args[0], ATOM)}ᵀ"
+        if kind == "**":
+            base, exponent = (self._within(arg, ATOM) for arg in args)
+            whole = exponent.isascii() and exponent.isdigit()
+            return base + (exponent.translate(_RAISED) if whole else f"^{exponent}")
+        right = self._within(args[1], binding(node) + 1)
+        if binding(node) != PRODUCT:
+            left = self._within(args[0], binding(node) + 1)
+            return f"{left} {_SIGNS.get(kind, kind)} {right}"
+        sign = "/" if kind == "/" else " ⊙ " if self.entrywise(node) else "·"
+        return self._within(args[0], self.left_binding(node)) + sign + right
+
+    def left_binding(self, product: Node) -> int:
+        """Say how tightly a left factor must bind to go without brackets."""
+        left = product.args[0]
+        if left.kind == "neg":
+            return SUM
+        mixed = self.entrywise(left) != self.entrywise(product) and self.rank(left)
+        return POWER if mixed and product.kind != "/" and left.kind != "/" else PRODUCT
+
+    def _within(self, node: Node, least: int) -> str:
+        return self.text(node) if binding(node) >= least else f"({self.text(node)})"

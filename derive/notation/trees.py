@@ -1,0 +1,174 @@
+"""A SymPy expression → a syntax tree, with the order and the signs of a textbook."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import sympy
+
+from derive.language import functions as f
+from derive.language.quantities import Expr, Quantity, Tensor, axes_of, tensor
+from derive.language.syntax import Node
+
+_SIGNS = {f.greater: ">", f.greater_equal: ">=", f.equal: "==", f.unequal: "!="}
+_ROLES = {"constant": 1, "parameter": 1, "step": 3, "error": 3, "data": 6}
+
+
+def node(kind: str, *args: Node, text: str = "") -> Node:
+    return Node(kind, text, args, 0, 0)
+
+
+def name(text: str) -> Node:
+    return node("name", text=text)
+
+
+def number(value: object) -> Node:
+    return node("number", text=str(value))
+
+
+def call(function: str, *args: Node) -> Node:
+    return node("call", *args, text=function)
+
+
+def differences(trees: Iterable[Node]) -> dict[frozenset[str], str]:
+    """For each difference of two names, such as y - ŷ, say which was typed first."""
+    first: dict[frozenset[str], str] = {}
+    for part in (part for tree in trees for part in tree.walk()):
+        if part.kind == "+" and [arg.kind for arg in part.args] == ["name", "neg"]:
+            a, b = part.args[0].text, part.args[1].args[0].text
+            first.setdefault(frozenset((a, b)), a)
+    return first
+
+
+@dataclass(frozen=True)
+class Arranger:
+    """Builds trees. `first` holds the name to put first in a difference of two."""
+
+    first: dict[frozenset[str], str]
+
+    def tree(self, expr: Expr) -> Node:
+        if expr.is_Add:
+            scale, rest = self._oriented(expr)
+            if scale == 1 or (scale == -1 and not self._typed_first(expr)):
+                return self._sum(expr)
+            return self._product(scale, [rest])
+        if expr.is_Mul or expr.is_Rational or _is_divisor(expr):
+            scale, factors = expr.as_coeff_mul()
+            return self._product(scale, list(factors))
+        if expr.is_Pow:
+            if expr.exp == sympy.S.Half:
+                return call("sqrt", self.tree(expr.base))
+            return node("**", self.tree(expr.base), self.tree(expr.exp))
+        if isinstance(expr, Tensor):
+            return self._tensor(expr)
+        if isinstance(expr, f.Pointwise):
+            return self._function(expr)
+        return name(str(expr))
+
+    def _typed_first(self, expr: Expr) -> str | None:
+        return self.first.get(frozenset(str(t.as_coeff_Mul()[1]) for t in expr.args))
+
+    def _oriented(self, expr: Expr) -> tuple[Expr, Expr]:
+        """Write a sum as a number times a sum that starts as a reader expects."""
+        scale, rest = expr.primitive()
+        if any(term.as_coeff_Mul()[0].q != scale.q for term in expr.args):
+            scale, rest = sympy.S.One, expr  # The denominator is not common.
+        terms = [term.as_coeff_Mul() for term in rest.args]
+        typed = self._typed_first(expr)
+        lead = [c for c, term in terms if str(term) == typed or term == 1]
+        if lead and [abs(c) for c, _ in terms] == [1, 1]:
+            flip = lead[0] < 0
+        else:
+            flip = all(c < 0 for c, _ in terms)
+        return (-scale, -rest) if flip else (scale, rest)
+
+    def _sum(self, expr: Expr) -> Node:
+        terms = expr.as_ordered_terms()
+        if len(terms) == 2 and terms[1] == 1:
+            terms.reverse()
+        lead = next((t for t in terms if not t.could_extract_minus_sign()), terms[0])
+        terms.remove(lead)
+        return node("+", *map(self.tree, (lead, *terms)))
+
+    def _product(self, scale: Expr, factors: list[Expr]) -> Node:
+        sides: tuple[list[tuple[Any, Node]], ...] = ([], [])
+        for factor in factors:
+            below = _is_divisor(factor)
+            base, exponent = factor.as_base_exp()
+            exponent = -exponent if below else exponent
+            if base.is_Add and exponent.is_Integer:
+                content, base = self._oriented(base)
+                scale *= content ** (-exponent if below else exponent)
+                tree = self._sum(base)
+                tree = tree if exponent == 1 else node("**", tree, number(exponent))
+            else:
+                tree = self.tree(base**exponent)
+            sides[below].append((_rank(base), tree))
+        top, bottom = ([t for _, t in sorted(s, key=lambda x: x[0])] for s in sides)
+        if abs(scale.p) != 1 or not top:
+            top.insert(0, number(abs(scale.p)))
+        if scale.q != 1:
+            bottom.insert(0, number(scale.q))
+        result = _chain(top)
+        result = node("/", result, _chain(bottom)) if bottom else result
+        return node("neg", result) if scale < 0 else result
+
+    def _tensor(self, expr: Tensor) -> Node:
+        args = [self.tree(arg) for arg in expr.args]
+        if expr.operation in ("@", "T"):
+            return node(expr.operation, *args)
+        if expr.operation == "log_softmax":
+            return call("log", call("softmax", *args))
+        return call(expr.operation, *args)
+
+    def _function(self, expr: Expr) -> Node:
+        u = expr.args[0]
+        if isinstance(expr, f.decimal) and u.is_Rational:
+            return number(float(Fraction(u))) if u > 0 else self.tree(-f.decimal(-u))
+        if isinstance(expr, f.times | f.finite):
+            return self.tree(sympy.Mul(*expr.args))
+        if isinstance(expr, f.step):
+            below = -sympy.Add(*(t for t in u.args if t.could_extract_minus_sign()))
+            below = below if u.is_Add and below != -u else sympy.S.Zero
+            return node(">", self.tree(u + below), self.tree(below))
+        if isinstance(expr, f.exp) and (scores := _softmax_of(u)) is not None:
+            return call("softmax", self.tree(scores))
+        args = [self.tree(arg) for arg in expr.args]
+        if expr.func in _SIGNS:
+            sign = _SIGNS[expr.func]
+            if sign[0] == ">" and u.is_Atom and not expr.args[1].is_Atom:
+                return node(sign.replace(">", "<"), *reversed(args))
+            return node(sign, *args)
+        if isinstance(expr, f.maximum | f.minimum) and u.is_Number:
+            args.reverse()
+        return call(expr.func.__name__, *args)
+
+
+def _softmax_of(u: Expr) -> Expr:
+    if isinstance(u, Tensor) and u.operation == "log_softmax":
+        return u.args[0]
+    for term in sympy.Add.make_args(u):
+        if axes_of(u - term) and -term == tensor("logsumexp", axes_of(u))(u - term):
+            return u - term
+    return None
+
+
+def _is_divisor(expr: Expr) -> bool:
+    return bool(expr.is_Pow and expr.exp.is_Rational and expr.exp < 0)
+
+
+def _chain(factors: list[Node]) -> Node:
+    return reduce(lambda a, b: node("*", a, b), factors)
+
+
+def _rank(base: Expr) -> tuple[int, int]:
+    """Order factors as in 2·α·(y - ŷ)·ŷ·(1 - ŷ)·exp(z)·x."""
+    if isinstance(base, Quantity):
+        kind = _ROLES[base.role]
+    elif base.is_Add:
+        kind = 4 if base.as_coeff_Add()[0] else 2
+    else:
+        kind = 0 if base.is_Atom else 2 if isinstance(base, Tensor) else 5
+    return len(axes_of(base)), kind

@@ -1,0 +1,232 @@
+"""Say what the slip in a refuted claim is.
+
+Each candidate is an edit of one side. Numbers pick out the edit that makes the sides
+equal, and a proof confirms it, so a diagnosis is never a guess.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import combinations, islice
+from typing import Any
+
+import sympy
+
+from derive.language.quantities import Expr, Quantity, Tensor, quantities
+from derive.notation import Notation, derivative_label, size, tidy
+from derive.notation.text import shown
+from derive.proof.claims import LEARNING_RATE, Claim
+from derive.proof.links import links
+from derive.proof.numbers import Numbers, close
+from derive.proof.points import Points
+from derive.proof.prover import prove
+from derive.proof.search import places
+
+Site = tuple[Expr, Callable[[Expr], Expr]]  # A part, and how to put another there.
+_SITES, _FACTORS, _SIZE = 40, 7, 150
+_SCALE = Quantity("_scale", "constant")
+
+
+def diagnose(claim: Claim) -> str | None:
+    if claim.update:
+        implied = [
+            (claim.by[0] - s) / LEARNING_RATE for s in (claim.truth, claim.right)
+        ]
+        if LEARNING_RATE not in quantities(claim.right):
+            implied[1] *= LEARNING_RATE
+        truth, right = (tidy(claim.problem, side) for side in implied)
+        if LEARNING_RATE not in quantities(claim.right):
+            if prove(replace(claim, truth=truth, right=right)):
+                return "It leaves out learning_rate."
+            return None
+        slip = diagnose(replace(claim, truth=truth, right=right, update=False))
+        label = derivative_label("E", [claim.by[0].name])
+        taken = Notation(claim.problem).text(right)
+        return slip and f"It steps as if {label} were {taken}. {slip}"
+    if size(claim.truth) + size(claim.right) > 4 * _SIZE:
+        return None
+    if slip := next(_Comparison(claim).slips(), None):
+        return slip
+    return next(_special_cases(claim), None)
+
+
+def _special_cases(claim: Claim) -> Iterator[str]:
+    """Try the claim for one label at a time, and for the constants' defaults."""
+    problem = claim.problem
+
+    def fixing(values: dict[Quantity, Any]) -> Claim:
+        exact = {symbol: sympy.Rational(repr(v)) for symbol, v in values.items()}
+        return replace(claim, given={**claim.given, **exact})
+
+    for each in problem.constants:
+        if _Comparison(fixing({each.symbol: each.value})).equal(claim.right):
+            yield (
+                f"It holds only for the default, {each.name} = {each.value:g}; "
+                "a caller may give another."
+            )
+    y = problem.symbols.get("y")
+    if y is None or y.role != "data" or y.axes:
+        return
+    labels = [v for v in (y.values[:3] or (1, 0)) if y.low <= v <= y.high]
+    cases = {label: _Comparison(fixing({y: label})) for label in labels}
+    holding = [f"{v:g}" for v, case in cases.items() if case.equal(claim.right)]
+    if len(holding) == 2 and not y.values:
+        yield "It holds if y is 0 or 1. If y takes no other value, declare values = [0, 1]."
+    elif holding:
+        yield f"It holds when y is {' or '.join(holding)}, and not for every y."
+    for label, case in cases.items():
+        if slip := next(case.slips(), None):
+            yield f"Even for y = {label:g} alone: {slip[0].lower()}{slip[1:]}"
+
+
+class _Comparison:
+    def __init__(self, claim: Claim) -> None:
+        self.claim, self.problem = claim, claim.problem
+        self.truth, self.right = tidy(self.problem, claim.truth), claim.right
+        self.text = Notation(self.problem).text
+        samples = (
+            (numbers, place)
+            for point in Points(claim).general(8)
+            for numbers in [Numbers(claim, point)]
+            for place in places(point, claim.axes)[-2:]
+            if None
+            not in (numbers.at(self.truth, place), numbers.at(self.right, place))
+        )
+        self.samples = list(islice(samples, 6))
+
+    def equal(self, a: Expr, b: Expr = None) -> bool:
+        """Say whether `a` is proved to be `b`, which is the truth unless given."""
+        b = self.truth if b is None else b
+        agree = all(close(n.at(a, place), n.at(b, place)) for n, place in self.samples)
+        return agree and prove(replace(self.claim, truth=b, right=a)) is not None
+
+    def scale(self, scaled: Callable[[Expr], Expr], target: Expr) -> Expr:
+        """Find the number c, if there is one, for which scaled(c) is the target."""
+        none, one = scaled(sympy.S.Zero), scaled(sympy.S.One)
+        for numbers, place in self.samples:
+            a, b, goal = (numbers.at(e, place) for e in (none, one, target))
+            if None not in (a, b, goal) and not close(a, b):
+                ratio = (goal - a) / (b - a)
+                c = Fraction(float(ratio)) if abs(ratio) < 1e9 else Fraction(0)
+                c = c.limit_denominator(1000)
+                if not close(ratio * c.denominator, c.numerator):
+                    return None
+                return sympy.Rational(c) if self.equal(scaled(c), target) else None
+        return None
+
+    def slips(self) -> Iterator[str]:
+        if (c := self.scale(lambda c: c * self.right, self.truth)) not in (None, 0, 1):
+            yield f"{_off_by(c).capitalize()}."
+        yield from self._links()
+        yield from self._terms()
+        yield from self._factors(self.truth, self.right, "It lacks the factor {}")
+        yield from self._factors(self.right, self.truth, "It has an extra factor {}")
+        yield from self._remainders()
+
+    def _links(self) -> Iterator[str]:
+        """Look for a link of the chain rule that the claim leaves out."""
+        for step, source, slope in links(self.problem):
+            slope = tidy(self.problem, slope)
+            if slope.is_Number:
+                continue
+            for part, put in _operands(self.right):
+                c = self.scale(
+                    lambda c, p=part, put=put, s=slope: put(c * s * p), self.truth
+                )  # type: ignore[misc]
+                if not c:
+                    continue
+                link = derivative_label(step.name, [source.name])
+                slip = f"It lacks the chain-rule factor {link} = {self.text(slope)}"
+                if step.name == "yhat" and source.role != "data":
+                    slip += f": {self._confusion(source)}"
+                yield f"{slip}." if c == 1 else f"{slip}; and {_off_by(c)}."
+
+    def _confusion(self, source: Quantity) -> str:
+        yhat = self.problem.yhat.symbol
+        values = [n.at(yhat, (0,) * len(yhat.axes)) for n, _ in self.samples]
+        chance = all(value is not None and 0 < value < 1 for value in values)
+        nouns = ("the probability ", "the margin ") if chance else ("", "")
+        return (
+            f"it takes the derivative by {nouns[0]}ŷ in place of "
+            f"{nouns[1]}{shown(source.name)}"
+        )
+
+    def _terms(self) -> Iterator[str]:
+        for part, put in _sites(self.right):
+            for term in part.args if part.is_Add else ():
+                c = self.scale(
+                    lambda c, p=part, t=term, put=put: put(p + (c - 1) * t),
+                    self.truth,  # type: ignore[misc]
+                )
+                if c == 0:
+                    yield f"The term {self.text(term)} does not belong."
+                elif c not in (None, 1):
+                    yield (
+                        f"The term {self.text(term)} should be {self.text(c * term)}: "
+                        f"{_off_by(c)} in this term only."
+                    )
+
+    def _factors(self, full: Expr, short: Expr, message: str) -> Iterator[str]:
+        """Look for factors of `full` whose removal leaves a multiple of `short`."""
+        for part, put in _sites(full):
+            factors = part.as_coeff_mul()[1] if part.is_Mul else ()
+            for count in range(1, min(len(factors), _FACTORS) + 1)[:3]:
+                for chosen in combinations(factors[:_FACTORS], count):
+                    rest = part / sympy.Mul(*chosen)
+                    c = self.scale(lambda c, r=rest, put=put: put(c * r), short)  # type: ignore[misc]
+                    if c and 2 * size(rest) >= size(part / rest) - 2:
+                        place = "" if part == full else f" in {self.text(part)}"
+                        yield message.format(self.text(part / (c * rest))) + f"{place}."
+
+    def _remainders(self) -> Iterator[str]:
+        """Look for one missing or wrong term, or a factor that neither side shows."""
+        gap = tidy(self.problem, self.truth - self.right)
+        ratio = tidy(self.problem, self.truth / self.right) if self.right != 0 else gap
+        found = [(ratio, "It is off by a factor: multiply it by {}.")] * (
+            self.right != 0
+        )
+        found.append((gap, "It lacks the term {}."))
+        for term in self.right.args[:_FACTORS] if self.right.is_Add else ():
+            better = tidy(self.problem, gap + term)
+            found.append((better, f"The term {self.text(term)} should be {{}}."))
+        part, message = min(found, key=lambda item: size(item[0]))
+        if (
+            self.samples
+            and 3 * size(part) <= 2 * size(self.truth)
+            and part not in (0, 1)
+        ):
+            yield message.replace("{}", self.text(part))
+
+
+def _off_by(c: Expr) -> str:
+    """Describe a value that must be multiplied by c to be right."""
+    if c == -1:
+        return "the sign is wrong"
+    large = abs(c) < 1
+    factor = 1 / abs(c) if large else abs(c)
+    scale = f"it is too {'large' if large else 'small'} by a factor of {factor}"
+    return scale if c > 0 else f"the sign is wrong, and {scale}"
+
+
+def _sites(expr: Expr) -> list[Site]:
+    """List the parts in which an expression is linear or nearly so, outermost first."""
+    sites: list[Site] = [(expr, lambda new: new)]
+    for part, put in sites:
+        if len(sites) < _SITES and size(expr) <= _SIZE and not part.is_Pow:
+            sites += [(arg, _putter(part, i, put)) for i, arg in enumerate(part.args)]
+    return sites
+
+
+def _operands(expr: Expr) -> list[Site]:
+    """List the whole, and the operands of products of vectors and matrices."""
+    whole, *others = _sites(expr)
+    inner = {
+        a for part, _ in [whole, *others] if isinstance(part, Tensor) for a in part.args
+    }
+    return [whole, *(site for site in others if site[0] in inner)]
+
+
+def _putter(
+    parent: Expr, i: int, put: Callable[[Expr], Expr]
+) -> Callable[[Expr], Expr]:
+    return lambda new: put(parent.func(*parent.args[:i], new, *parent.args[i + 1 :]))

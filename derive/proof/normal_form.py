@@ -1,0 +1,157 @@
+"""An entry of an expression, in one case, as a quotient of polynomials."""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from itertools import count
+from typing import Any
+
+import sympy
+
+from derive.language import functions as f
+from derive.language.precision import Undefined
+from derive.language.quantities import Expr, Quantity, tensor
+from derive.notation import Identity
+from derive.proof import elementary
+from derive.proof.cases import Case, Impossible, Setting, exact, explore, mentions
+from derive.proof.entries import Entries, Parts, Place
+from derive.proof.polynomials import Generator
+from derive.proof.ratios import Ratio
+from derive.proof.signs import evident_signs
+from derive.proof.sums import summed
+
+_HOLDS_FOR = {
+    f.greater: (1,),
+    f.greater_equal: (1, 0),
+    f.equal: (0,),
+    f.unequal: (1, -1),
+}
+
+
+def variable_entry(setting: Setting, symbol: Quantity, place: Place) -> Generator:
+    signed = symbol in setting.positive
+    return setting.algebra.generator(
+        "variable",
+        symbol,
+        place,
+        free=frozenset(place),
+        symbols=frozenset([symbol]),
+        low=0 if signed else exact(symbol.low),
+        high=exact(symbol.high),
+        strict=signed,
+    )
+
+
+class NormalForm(Entries[Ratio]):
+    """Entries at indices that are symbols, so that they stand for any length."""
+
+    def __init__(self, definitions: Mapping[Quantity, Expr], case: Case) -> None:
+        super().__init__(definitions)
+        self.case, self.setting, self.field = case, case.setting, case.field
+        self._inner: dict[Any, NormalForm] = {}
+
+    def variable(self, symbol: Quantity, place: Place) -> Ratio:
+        if symbol.name in self.setting.sizes:
+            return self.entry(tensor("sum", (symbol.name,))(sympy.S.One))
+        if isinstance(symbol, Identity) and place[0] == place[1]:
+            return self.field.number(1)
+        return self.case.value(variable_entry(self.setting, symbol, place))
+
+    def multiply(self, a: Ratio, b: Ratio) -> Ratio:
+        return a * b
+
+    def total(
+        self, axis: str | int, place: Place, parts: Callable[[Any], Parts]
+    ) -> Ratio:
+        # The index takes the first name that the summand has no other use for, so
+        # equal sums are spelled alike. It hides any outer index of the same name.
+        index = next((axis, n) for n in count() if (axis, n) not in place)
+        visible = {q: a for q, a in self.case.choices.items() if not mentions(q, index)}
+
+        def summand(case: Case) -> Ratio:
+            try:
+                return self._within(case).product(parts(index))
+            except Undefined:
+                if case.choices == visible:
+                    raise
+                # Where the sum is defined, no index falls in this case.
+                self.setting.partial |= not self.setting.in_model
+                return self.field.number(0)
+
+        cases = explore(self.setting, visible, summand, lambda q: mentions(q, index))
+        shares = (summed(self.setting, index, path, value) for path, value in cases)
+        return sum(shares, self.field.number(0))
+
+    def _within(self, case: Case) -> "NormalForm":
+        if case.choices == self.case.choices:
+            return self
+        key = frozenset(case.choices.items())
+        return self._inner.setdefault(key, NormalForm(self.definitions, case))
+
+    def sign(self, expr: Expr, place: Place, *, kink: bool = False) -> int:
+        evident = evident_signs(expr)
+        turning = expr if kink and evident != (1,) else None
+        sign = self.case.sign(self.entry(expr, place), turning)
+        if sign not in evident:
+            raise Impossible
+        return sign
+
+    def pointwise(self, expr: Expr, place: Place) -> Ratio:
+        if expr.is_Rational:
+            return self.field.number(expr.p if expr.q == 1 else Fraction(expr))
+        if expr == sympy.pi:
+            return elementary.pi(self.field.number(0))
+        if expr.is_Add:
+            terms = (self.entry(arg, place) for arg in expr.args)
+            return sum(terms, self.field.number(0))
+        if expr.is_Pow:
+            return self._power(*expr.args, place)
+        if not isinstance(expr, f.Pointwise):  # SymPy's infinity, for one.
+            raise Undefined
+        if expr.entry.exact:
+            return self._kinked(expr, place)
+        if expr.entry.definition:
+            return self.entry(expr.entry.definition(*expr.args), place)
+        return self._smooth(expr, place)
+
+    def _power(self, base: Expr, exponent: Expr, place: Place) -> Ratio:
+        value, times = self.entry(base, place), self.entry(exponent, place)
+        whole = times.constant
+        if whole is None or whole.denominator > 1:
+            sign = self.sign(base, place, kink=True)
+            return elementary.power(self.case, value, sign, times)
+        if whole < 0 and self.case.vanishes(value):
+            raise Undefined
+        return value ** int(whole)
+
+    def _kinked(self, expr: Expr, place: Place) -> Ratio:
+        first, *others = expr.args
+        if isinstance(expr, f.where):
+            return self.entry(others[not self.sign(first, place, kink=True)], place)
+        sign = self.sign(first - sum(others), place, kink=True)
+        if expr.func in _HOLDS_FOR:
+            return self.field.number(int(sign in _HOLDS_FOR[expr.func]))
+        if isinstance(expr, f.maximum | f.minimum):
+            return self.entry(expr.args[(sign < 0) == (expr.func is f.maximum)], place)
+        if isinstance(expr, f.absolute):
+            return self.entry(first, place) * sign
+        if isinstance(expr, f.sign | f.step):
+            return self.entry(expr.func(sign))
+        return elementary.opaque(expr.func, *(self.entry(a, place) for a in expr.args))
+
+    def _smooth(self, expr: Expr, place: Place) -> Ratio:
+        last = expr.args[-1]
+        u = self.entry(last, place)
+        needs_positive = expr.entry.domain[0] == 0 or isinstance(expr, f.polygamma)
+        if needs_positive and self.sign(last, place) <= 0:
+            raise Undefined
+        if isinstance(expr, f.exp):
+            return elementary.exp(self.case, u)
+        if isinstance(expr, f.log):
+            return elementary.log_magnitude(u)
+        if isinstance(expr, f.sin | f.cos):
+            return elementary.sin_and_cos(u)[isinstance(expr, f.cos)]
+        if isinstance(expr, f.lgamma | f.digamma):
+            return elementary.gamma_family(int(isinstance(expr, f.digamma)), u)
+        if isinstance(expr, f.polygamma):
+            return elementary.gamma_family(int(expr.args[0]) + 1, u)
+        return elementary.opaque(expr.func, *(self.entry(a, place) for a in expr.args))

@@ -1,0 +1,202 @@
+"""The two sides of a claim at a point, in high precision."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+import sympy
+
+from derive.language import functions as f
+from derive.language.precision import Arithmetic, Undefined, settle
+from derive.language.quantities import Expr, Quantity, Shape
+from derive.language.reference import Evaluation, flatten
+from derive.proof.claims import Claim
+from derive.proof.entries import Entries, Parts, Place
+
+_BITS, _MOST_BITS = 256, 1600
+_ROUNDING = 2.0**-180
+
+
+@dataclass(frozen=True)
+class Point:
+    """A float, or an array of them, for each variable; and the length of each axis."""
+
+    values: Mapping[Quantity, Any]
+    sizes: Mapping[str | int, int]
+
+    def places(self, axes: Shape) -> Iterator[Place]:
+        return product(*(range(self.sizes[axis]) for axis in axes))
+
+
+class Numbers(Entries[Any]):
+    """The entries of expressions at a point."""
+
+    def __init__(
+        self, claim: Claim, point: Point, arithmetic: Arithmetic | None = None
+    ) -> None:
+        super().__init__(claim.definitions)
+        self.point, self.arithmetic = point, arithmetic or Arithmetic(_BITS)
+
+    def at(self, expr: Expr, place: Place = ()) -> Any:
+        """Return an entry, or None where it is undefined."""
+        try:
+            value = self.entry(expr, place)
+        except Undefined:
+            return None
+        return value if self.arithmetic.mp.isfinite(value) else None
+
+    def variable(self, symbol: Quantity, place: Place) -> Any:
+        return self.arithmetic.number(
+            np.asarray(self.point.values[symbol])[place].item()
+        )
+
+    def multiply(self, a: Any, b: Any) -> Any:
+        return a * b
+
+    def total(
+        self, axis: str | int, place: Place, parts: Callable[[Any], Parts]
+    ) -> Any:
+        terms = (self.product(parts(k)) for k in range(self.point.sizes[axis]))
+        return reduce(self.arithmetic.add, terms)
+
+    def pointwise(self, expr: Expr, place: Place) -> Any:
+        a = self.arithmetic
+        if expr.is_Rational:
+            return a.number(Fraction(expr.p, expr.q))
+        if expr == sympy.pi:
+            return +a.mp.pi
+        if isinstance(expr, f.where):
+            return self.entry(
+                expr.args[1 + (not self.entry(expr.args[0], place))], place
+            )
+        args = [self.entry(arg, place) for arg in expr.args]
+        if expr.is_Add:
+            return reduce(a.add, args)
+        if expr.is_Pow:
+            return a.power(*args)
+        if not isinstance(expr, f.Pointwise):
+            raise Undefined
+        if isinstance(expr, f.CONDITIONS):  # As data do, `y == 0.3` means the float.
+            pairs = zip(expr.args, args, strict=True)
+            args = [a.number(float(v)) if arg.is_Rational else v for arg, v in pairs]
+        return a.call(expr.entry, *args)
+
+
+def close(a: Any, b: Any) -> bool:
+    """Say whether two entries are defined, and equal but for rounding."""
+    if a is None or b is None:
+        return False
+    return bool(abs(a - b) <= _ROUNDING * max(abs(a), abs(b), 2.0**-40))
+
+
+def _by_name(claim: Claim, numbers: Numbers) -> dict[str, Any]:
+    values = {q.name: value.tolist() for q, value in numbers.point.values.items()}
+    for symbol, expr in claim.given.items():
+        value = numbers.at(expr)
+        values[symbol.name] = numbers.arithmetic.mp.nan if value is None else value
+    return values
+
+
+def defined_as_typed(claim: Claim, point: Point) -> bool:
+    numbers = Numbers(claim, point)
+    evaluation = Evaluation(claim.problem, _by_name(claim, numbers), numbers.arithmetic)
+    return _finite(numbers.arithmetic, *flatten(evaluation.value(claim.formula.tree)))
+
+
+def settled_sides(claim: Claim, point: Point, place: Place) -> tuple[Any, Any, Any]:
+    """Return the truth, the claim and their difference, each None if undefined.
+
+    Both sides are taken as typed, and the derivative is a finite difference, so this
+    shares no differentiation or algebra with what it confirms.
+    """
+
+    def compute(a: Arithmetic) -> list[Any]:
+        numbers = Numbers(claim, point, a)
+        values = _by_name(claim, numbers)
+        right = Evaluation(claim.problem, values, a).value(claim.formula.tree)
+        right = _entry(right, place)
+        if claim.of is None:
+            truth = numbers.at(claim.truth, place)
+            truth = a.mp.nan if truth is None else truth
+        else:
+            truth = _slope(claim, values, a, place, [], list(claim.by))
+        if claim.update:
+            start = numbers.entry(claim.by[0], place)
+            truth = start - values["learning_rate"] * truth
+        return [
+            truth,
+            right,
+            a.add(truth, -right) if _finite(a, truth, right) else a.mp.nan,
+        ]
+
+    truth, right, gap = settle(compute, _MOST_BITS)
+    return truth, right, gap
+
+
+def _finite(a: Arithmetic, *values: Any) -> bool:
+    return all(map(a.mp.isfinite, values))
+
+
+def _entry(value: Any, place: Place) -> Any:
+    return value[place[len(place) - value.ndim :]] if np.ndim(value) else value
+
+
+Nudge = tuple[str, Place, Any]
+
+
+class _Nudged(Evaluation):
+    """An evaluation in which some entries of variables or steps are moved a little."""
+
+    nudges: list[Nudge]
+
+    def named(self, name: str) -> Any:
+        value = super().named(name)
+        for moved, place, distance in self.nudges:
+            if moved == name:
+                value = np.array(value, dtype=object)
+                value[place] += distance
+                value = value[()]
+        return value
+
+
+def _slope(
+    claim: Claim,
+    values: Mapping[str, Any],
+    a: Arithmetic,
+    place: Place,
+    nudges: list[Nudge],
+    by: list[Quantity],
+) -> Any:
+    """Return a central difference; NaN on a kink, where the two sides disagree."""
+    if not by:
+        evaluation = _Nudged(claim.problem, values, a)
+        evaluation.nudges = nudges
+        assert claim.of
+        if claim.of.role == "error":
+            return evaluation.error()
+        return _entry(evaluation.named(claim.of.name), place)
+    *others, last = by
+    cut, h = len(place) - len(last.axes), a.mp.ldexp(1, -a.bits // 4)
+    below, middle, above = (
+        _slope(
+            claim,
+            values,
+            a,
+            place[:cut],
+            [*nudges, (last.name, place[cut:], d)],
+            others,
+        )
+        for d in (-h, 0, h)
+    )
+    if not _finite(a, below, middle, above):
+        return a.mp.nan
+    slope = (above - below) / (2 * h)
+    bend = abs(above - 2 * middle + below) / h
+    if bend > a.mp.sqrt(h) * (1 + abs(slope)) + h**2 * abs(middle):
+        return a.mp.nan
+    # A difference of exactly 0 may be an underflow that every precision agrees on.
+    return slope + (1 + abs(middle)) * h**3

@@ -1,0 +1,115 @@
+"""Prove that two expressions are equal, for axes of any length."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from derive.language.precision import Undefined
+from derive.language.quantities import Expr, Quantity, Shape, axes_of, quantities
+from derive.notation import Identity
+from derive.proof.cases import Case, Choices, Impossible, Setting, Split, explore
+from derive.proof.claims import Claim
+from derive.proof.entries import Place
+from derive.proof.normal_form import NormalForm, variable_entry
+from derive.proof.ratios import TooLarge
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What a proof rests on.
+
+    Attributes:
+        kinks: Expressions of the model that are taken not to be 0.
+        ranges, values: The variables whose range, or list of values, it used.
+        partial: It leaves out points at which a side is not defined.
+    """
+
+    kinks: tuple[Expr, ...]
+    ranges: frozenset[Quantity]
+    values: frozenset[Quantity]
+    partial: bool
+
+
+def prove(claim: Claim) -> Proof | None:
+    """Show that the two sides have one normal form in every case. None is no verdict."""
+    labels = any(each.symbol.values for each in claim.problem.data)
+    for discrete in (False, True)[: 1 + labels]:
+        setting = _setting(claim, discrete)
+        try:
+            if all(_holds(claim, setting, *start) for start in _starts(claim, setting)):
+                return Proof(
+                    tuple(dict.fromkeys(setting.kinks.values())),
+                    frozenset(setting.ranges),
+                    frozenset(setting.values),
+                    setting.partial,
+                )
+        except (TooLarge, RecursionError):
+            continue
+    return None
+
+
+def always_has_sign(claim: Claim, expr: Expr, signs: tuple[int, ...]) -> bool:
+    """Say whether the declared ranges alone keep an expression to these signs."""
+    form = NormalForm(claim.definitions, Case(_setting(claim, False), {}))
+    try:
+        return form.sign(expr, _any_place(axes_of(expr))) in signs
+    except (Split, Impossible, Undefined, TooLarge):
+        return False
+
+
+def _setting(claim: Claim, discrete: bool) -> Setting:
+    problem = claim.problem
+    axes = {axis for each in problem.variables for axis in each.symbol.axes}
+    return Setting(
+        moving=frozenset([*(each.symbol for each in problem.parameters), *claim.by]),
+        one_hot=frozenset(each.symbol for each in problem.data if each.one_hot),
+        positive=frozenset(each.symbol for each in problem.constants if each.value > 0),
+        sizes=frozenset(each.name for each in problem.constants if each.name in axes),
+        discrete=discrete,
+    )
+
+
+def _any_place(axes: Shape) -> Place:
+    return tuple((axis, axes[:i].count(axis)) for i, axis in enumerate(axes))
+
+
+def _starts(claim: Claim, setting: Setting) -> Iterator[tuple[Place, Choices]]:
+    """Take one entry; with an identity matrix, one off the diagonal and one on it."""
+    place = _any_place(claim.axes)
+    names = quantities(claim.truth) + quantities(claim.right)
+    identity = next((name for name in names if isinstance(name, Identity)), None)
+    if identity is None or identity.axes != claim.axes:
+        yield place, {}
+    else:
+        yield place, {variable_entry(setting, identity, place): 0}
+        yield (place[0], place[0]), {}
+
+
+def _holds(claim: Claim, setting: Setting, place: Place, choices: Choices) -> bool:
+    seen = False
+    for _, equal in explore(setting, choices, partial(_in_case, claim, place)):
+        if equal is False:
+            return False
+        seen = seen or bool(equal)
+    return seen
+
+
+def _in_case(claim: Claim, place: Place, case: Case) -> bool | None:
+    """Compare the two sides; None if the case lies outside the domain of one."""
+    form, setting = NormalForm(claim.definitions, case), case.setting
+    setting.in_model = True
+    try:
+        if claim.of is not None:
+            form.entry(claim.of, place[: len(claim.of.axes)])
+    except Undefined:
+        return None
+    finally:
+        setting.in_model = False
+    truth = None
+    try:
+        truth = form.entry(claim.truth, place)
+        return case.vanishes(truth - form.entry(claim.right, place))
+    except Undefined:
+        setting.partial = True
+        # Off a tie, the model is smooth: it has a derivative, and we have lost it.
+        return False if truth is None and 0 not in case.signs.values() else None

@@ -1,0 +1,86 @@
+"""Which signs a polynomial can have, given ranges and the signs already chosen.
+
+Each monomial is taken for an unknown of its own, so the question is linear. That can
+allow a sign that never occurs, and never rules out one that does.
+"""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from math import inf
+
+from derive.language import functions as f
+from derive.language.quantities import Expr
+from derive.proof.polynomials import Factor, Monomial, Poly, alone, collect
+
+Constraint = tuple[Poly, bool]  # The polynomial is > 0 if true, and otherwise >= 0.
+ANY = (1, -1, 0)
+_CONSTRAINTS = 200
+
+
+def possible_signs(poly: Poly, chosen: Mapping[Factor, int]) -> tuple[int, ...]:
+    known = [c for factor, sign in chosen.items() for c in _is(dict(factor), sign)]
+    for monomial in sorted({*poly, *(m for row, _ in known for m in row)} - {()}):
+        known += _bounds(monomial, chosen)
+    return tuple(sign for sign in ANY if _feasible([*known, *_is(poly, sign)]))
+
+
+def evident_signs(expr: Expr) -> tuple[int, ...]:
+    """Read signs from the form of an expression, such as 1 + r², unexpanded."""
+    if expr.is_Rational and expr > 0:
+        return (1,)
+    if expr.is_Pow and expr.exp.is_even:
+        return (1, 0)
+    if isinstance(expr, f.Pointwise) and expr.entry.range[0] >= 0:
+        return (1, 0)
+    if expr.is_Add or expr.is_Mul:
+        parts = [evident_signs(arg) for arg in expr.args]
+        if ANY not in parts:
+            return (1,) if expr.is_Add and (1,) in parts else (1, 0)
+    return ANY
+
+
+def _is(poly: Poly, sign: int) -> list[Constraint]:
+    sides = [sign] if sign else [1, -1]
+    return [({m: c * side for m, c in poly.items()}, sign != 0) for side in sides]
+
+
+def _bounds(monomial: Monomial, chosen: Mapping[Factor, int]) -> Iterator[Constraint]:
+    (first, power), *others = monomial
+    if power == 1 and not others:
+        for side, end in ((1, first.low), (-1, first.high)):
+            if abs(end) != inf:
+                yield {monomial: side, (): -side * Fraction(end)}, first.strict
+        return
+    if all(g.low >= -1 and g.high <= 1 and e > 0 for g, e in monomial):
+        yield from (({monomial: side, (): 1}, False) for side in (1, -1))
+    sign, strict = 1, True
+    for generator, exponent in monomial:
+        decided = 1 if generator.positive else chosen.get(alone(generator))
+        if decided == 0:
+            yield from _is({monomial: 1}, 0)
+            return
+        strict = strict and decided is not None
+        if exponent % 2:
+            if decided is None and generator.low < 0:
+                return
+            sign *= decided or 1
+    yield {monomial: sign}, strict
+
+
+def _feasible(constraints: list[Constraint]) -> bool:
+    """Eliminate one unknown after another, after Fourier and Motzkin."""
+    for unknown in sorted({m for row, _ in constraints for m in row} - {()}):
+        above = [c for c in constraints if c[0].get(unknown, 0) > 0]
+        below = [c for c in constraints if c[0].get(unknown, 0) < 0]
+        constraints = [c for c in constraints if not c[0].get(unknown)]
+        if len(constraints) + len(above) * len(below) > _CONSTRAINTS:
+            return True
+        for a, strict in above:
+            for b, other in below:
+                terms = [(m, c * -b[unknown]) for m, c in a.items()]
+                terms += [(m, c * a[unknown]) for m, c in b.items()]
+                constraints.append((collect(terms), strict or other))
+    return all(
+        row.get((), 0) > 0 if strict else row.get((), 0) >= 0
+        for row, strict in constraints
+    )

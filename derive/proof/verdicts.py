@@ -1,0 +1,190 @@
+"""A claim → proved, refuted or unproved, and why."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import inf
+from typing import Any, Literal, TypeAlias
+
+import mpmath
+
+from derive.language import functions as f
+from derive.language.expressions import describe
+from derive.language.quantities import Expr, Quantity, quantities, tensor
+from derive.language.syntax import Formula, Node
+from derive.notation import Identity, Notation, tidy
+from derive.notation.text import shown
+from derive.proof.claims import LEARNING_RATE, Claim, updated
+from derive.proof.diagnosis import diagnose
+from derive.proof.points import Points
+from derive.proof.prover import Proof, always_has_sign, prove
+from derive.proof.search import Search, Witness
+
+Outcome: TypeAlias = Literal["proved", "refuted", "unproved"]
+_CONDITIONS = {(1,): "> 0", (1, 0): "≥ 0", (1, -1): "≠ 0"}
+
+
+def decide(claim: Claim) -> tuple[Outcome, list[str]]:
+    right_formula = f"{claim.label} = {written(claim)}"
+    if claim.right_axes != claim.axes[len(claim.axes) - len(claim.right_axes) :]:
+        return "refuted", [_wrong_shape(claim), f"Right: {right_formula}"]
+    points, search = Points(claim), Search(claim)
+    search.run(points.general(2))
+    proof = None if search.counterexample else prove(claim)
+    conditions = dict(_conditions(claim, claim.formula.tree)) if proof else {}
+    if proof and (proof.partial or set(conditions.values()) - {"≠ 0"}):
+        search.run(points.general(10, wide=True), holes=True)
+    if not proof or search.counterexample:
+        search = _thorough(claim, search.counterexample)
+    if witness := search.counterexample:
+        lines = [_at(claim, witness), f"Right: {right_formula}", diagnose(claim)]
+        return "refuted", [line for line in lines if line]
+    if search.hole:
+        return "unproved", [_at(claim, search.hole), f"Derived: {right_formula}"]
+    if not proof:
+        agreed = (
+            f"The two sides agree at {search.agreed} points, but no proof was found."
+        )
+        return "unproved", [agreed, f"Derived: {right_formula}"]
+    assumed = [
+        *_assumptions(claim, proof),
+        *(f"{a} {b}" for a, b in conditions.items()),
+    ]
+    if proof.partial and not conditions:
+        assumed.append("both sides are defined")
+    lines = [f"Assumes that {'; '.join(dict.fromkeys(assumed))}."] if assumed else []
+    return "proved", [right_formula + _any_size(claim), *lines]
+
+
+def written(claim: Claim) -> str:
+    """Write the truth in the textbook's terms."""
+    notation = Notation(claim.problem)
+    if not claim.update:
+        return notation.text(tidy(claim.problem, claim.truth))
+    return notation.text(updated(claim.problem, claim.by[0]))
+
+
+def _thorough(claim: Claim, known: Witness | None) -> Search:
+    """Search from the simplest points on, so that a counterexample is a small one."""
+    points, search = Points(claim), Search(claim)
+    search.run(points.simple(24))
+    if known is None:
+        search.run(points.near_kinks())
+        search.run(points.general(36, wide=True), holes=True)
+    search.counterexample = search.counterexample or known
+    return search
+
+
+def _wrong_shape(claim: Claim) -> str:
+    said = (
+        f"The claim is {describe(claim.right_axes)}, and {claim.label} is "
+        f"{describe(claim.axes)}."
+    )
+    if claim.right_axes == claim.axes[::-1]:
+        turned = tensor("T", claim.right_axes)(claim.right)
+        if prove(replace(claim, right=turned)):
+            return f"{said} It is the transpose of the right formula."
+    return said
+
+
+def _any_size(claim: Claim) -> str:
+    axes = (axis for each in claim.problem.variables for axis in each.symbol.axes)
+    names = [axis for axis in dict.fromkeys(axes) if isinstance(axis, str)]
+    return f", for any number of {listed(names)}" if names else ""
+
+
+def listed(words: list[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+
+
+def _assumptions(claim: Claim, proof: Proof) -> Iterator[str]:
+    for each in claim.problem.variables:
+        symbol, name = each.symbol, each.name
+        if symbol in proof.values and each.one_hot:
+            yield f"{name} is one-hot"
+        elif symbol in proof.values:
+            yield f"{name} is {listed([f'{v:g}' for v in symbol.values], 'or')}"
+        elif symbol in proof.ranges and symbol.role == "constant":
+            yield from [f"{name} > 0"] * (each.value > 0)
+        elif symbol in proof.ranges:
+            yield from [f"{name} ≥ {symbol.low:g}"] * (symbol.low > -inf)
+            yield from [f"{name} ≤ {symbol.high:g}"] * (symbol.high < inf)
+    if proof.kinks:
+        kinks = [_equation(Notation(claim.problem), kink) for kink in proof.kinks]
+        yield f"the point is away from the kink at {listed(kinks, 'and at')}"
+
+
+def _equation(notation: Notation, gap: Expr) -> str:
+    minus = [term for term in gap.args if term.could_extract_minus_sign()]
+    right = -sum(minus) if gap.is_Add and len(minus) < len(gap.args) else 0 * gap
+    return f"{notation.text(gap + right)} = {notation.text(right)}"
+
+
+def _conditions(claim: Claim, node: Node) -> Iterator[tuple[str, str]]:
+    """List what the formula as typed needs to be defined, if the ranges do not say so."""
+    for arg in node.args[:1] if node.text == "where" else node.args:
+        yield from _conditions(claim, arg)
+    if not node.args:
+        return
+
+    def value(part: Node) -> Expr:
+        text = claim.formula.text[part.start : part.end]
+        return claim.problem.read(Formula("", text), *claim.further, *claim.given).expr
+
+    function, operand = f.BY_SPELLING.get(node.text), node.args[0]
+    signs: tuple[int, ...] = (1,)
+    shift = 0
+    if node.kind == "/":
+        operand, signs = node.args[1], (1, -1)
+    elif node.kind == "**" or f.OPERATOR_SPELLINGS.get(node.text) == "**":
+        exponent = value(node.args[1])
+        if exponent.is_Integer and exponent >= 0:
+            return
+        signs = (1, -1) if exponent.is_Integer else (1, 0)
+    elif node.text == "sqrt":
+        signs = (1, 0)
+    elif function and function.entry.domain[0] > -inf:
+        shift = int(function.entry.domain[0])
+    elif node.text not in ("log2", "log10"):
+        return
+    needed = value(operand) - shift
+    if not always_has_sign(claim, needed, signs):
+        yield Notation(claim.problem).text(needed), _CONDITIONS[signs]
+
+
+def _at(claim: Claim, witness: Witness) -> str:
+    used = quantities(claim.truth) + quantities(claim.right)
+    values = ", ".join(
+        f"{shown(symbol.name)} = {_plain(value.tolist())}"
+        for symbol, value in witness.point.values.items()
+        if _matters(symbol, used)
+    )
+    place = f"entry {_plain([i + 1 for i in witness.place])} of " * bool(witness.place)
+    truth, right = witness.truth, witness.right
+    start = f"At {values}: " if values else ""
+    if right is None:
+        return f"{start}the claim is not defined, and {place}{claim.label} is {_digits(truth, 6)}."
+    digits = next(
+        (n for n in (6, 12, 17) if _digits(truth, n) != _digits(right, n)), 17
+    )
+    line = (
+        f"{start}{place}{claim.label} is {_digits(truth, digits)}, and the claim "
+        f"gives {_digits(right, digits)}"
+    )
+    same = _digits(truth, digits) == _digits(right, digits)
+    return f"{line}; they differ by {_digits(witness.gap, 3)}." if same else f"{line}."
+
+
+def _matters(symbol: Quantity, used: tuple[Quantity, ...]) -> bool:
+    return not isinstance(symbol, Identity) and (
+        symbol != LEARNING_RATE or symbol in used
+    )
+
+
+def _digits(value: Any, count: int) -> str:
+    return str(mpmath.nstr(value, count)).removesuffix(".0")
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_plain, value))}]"
+    return repr(value).removesuffix(".0")
