@@ -12,15 +12,17 @@ import numpy as np
 from derive.check.readings import Public
 from derive.check.report import Check, counted, indexed, raised, written
 from derive.check.space import Point, Sample, Space
+from derive.check.survey import is_special
 from derive.language.declarations import Variable
-from derive.language.precision import Arithmetic, settle
+from derive.language.precision import MOST_BITS, SLOW_BITS, Arithmetic, settle
 from derive.language.reference import Evaluation, flatten
 
 ACCURATE = 1e-12
 _EPSILON = 2.0**-53
 _DIGITS = 16
 _SMALLEST = 1e-300  # below which floats themselves run out of digits
-_CONDITION_MARGIN = 30
+_CONDITION_MARGIN = 10
+_COUNT = 1e6  # whole data below this are taken as exact
 _EXTREMES = (1e-10, 40.0, -40.0, 1000.0, -1000.0, 1e-5, -1e-10, 1e8)
 _EFFORT = 12_000  # operations, over the points and entries, at one precision
 _MOST_ENTRIES = 3  # of the gradient, at each point
@@ -177,17 +179,15 @@ def _measure(space: Space, module: ModuleType, edge: _Edge) -> Iterator[_Loss]:
         found[f"d2E/d{label}2"] = column[entry]
     errors = list(map(_error, found.values(), truths))
     conditions = [0.0] * len(errors)
-    for _ in range(2):
-        if any(
-            e > ACCURATE and e > _CONDITION_MARGIN * c
-            for e, c in zip(errors, conditions, strict=True)
-        ):
-            nearby = _truths(space, _rounded(space, edge.point), entries)
-            conditions = list(map(max, conditions, map(_error, nearby, truths)))
+    for rounded in _rounded(space, edge.point):
+        if all(map(_is_explained, errors, conditions)):
+            break
+        nearby = _truths(space, rounded, entries)
+        conditions = list(map(max, conditions, map(_error, nearby, truths)))
     for (what, value), true, error, condition in zip(
         found.items(), truths, errors, conditions, strict=True
     ):
-        excused = ACCURATE < error <= _CONDITION_MARGIN * condition
+        excused = error > ACCURATE and _is_explained(error, condition)
         if true is not None and not excused:
             yield _Loss(edge, what, value, true, error)
 
@@ -201,16 +201,25 @@ def _error(found: Any, true: float | None) -> float:
     return float(abs(found - true) / (max(abs(true), _SMALLEST) if true else 1))
 
 
-def _rounded(space: Space, point: Point) -> Point:
-    """Move the inputs by one last place, except for labels, counts and bounds."""
-    moved = dict(point)
-    for each in space.problem.parameters + space.problem.data:
-        value, symbol = point[each.name], each.symbol
-        exact = (value == 0) | (value == symbol.low) | (value == symbol.high)
-        exact |= symbol.rows & (value == np.round(value))
-        towards = space.random.choice([-inf, inf], value.shape)
-        moved[each.name] = np.where(exact, value, np.nextafter(value, towards))
-    return moved
+def _is_explained(error: float, condition: float) -> bool:
+    return error <= max(ACCURATE, _CONDITION_MARGIN * condition)
+
+
+def _rounded(space: Space, point: Point) -> Iterator[Point]:
+    """Move the inputs by a few last places, except for labels, counts and bounds.
+
+    Each move is made both ways, so that one of them crosses a tie.
+    """
+    for _ in range(2):
+        moves = {}
+        for each in space.problem.parameters + space.problem.data:
+            value, symbol = point[each.name], each.symbol
+            exact = (value == 0) | (value == symbol.low) | (value == symbol.high)
+            exact |= symbol.rows & (value == np.round(value)) & (abs(value) < _COUNT)
+            places = space.random.choice([-4, -1, 1, 4], value.shape)
+            moves[each.name] = np.where(exact, 0, places * np.spacing(value))
+        for side in (1, -1):
+            yield point | {n: np.array(point[n] + side * m) for n, m in moves.items()}
 
 
 def _truths(space: Space, point: Point, entries: list[int]) -> list[float | None]:
@@ -219,6 +228,9 @@ def _truths(space: Space, point: Point, entries: list[int]) -> list[float | None
     None stands for a value that does not exist or does not fit a float.
     """
     problem, flat = space.problem, space.flat(point)
+    nodes = (node for step in problem.steps for node in step.formula.tree.walk())
+    special = any(node.kind == "call" and is_special(node.text) for node in nodes)
+    most_bits = SLOW_BITS if special else MOST_BITS
 
     def values(arithmetic: Arithmetic) -> list[Any]:
         evaluation = Evaluation(problem, point, arithmetic)
@@ -241,12 +253,12 @@ def _truths(space: Space, point: Point, entries: list[int]) -> list[float | None
             kinked = not branches[0] == branches[1] == branches[2]
             return [(up - down) / (2 * step), (up - 2 * middle + down) / step**2]
 
-        first, second = settle(differences)
+        first, second = settle(differences, most_bits)
         # On a branch the slope exists only if it does not jump, and the curvature may
         # be that of either side.
         return [None if second is None else first, None] if kinked else [first, second]
 
-    found = settle(values)
+    found = settle(values, most_bits)
     for entry in entries:
         found += [None, None] if found[0] is None else derivatives(entry)
     return [float(v) if v is not None and isfinite(float(v)) else None for v in found]

@@ -6,17 +6,17 @@ number. Where one fails, halving it finds the entry.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 import numpy as np
 
-from derive.check.differences import Reference, noise
+from derive.check.differences import Reference, is_rounding
 from derive.check.readings import Reading
 from derive.check.report import indexed
 from derive.check.space import Array, Sample, Space
 
 TOLERANCE = 1e-8
-_NOISE_MARGIN = 1e3
 _MOST_GROUPS = 8
 _EFFORT = 4_000  # operations a row, over the directions of the gradient
 _LIFT = 1e-6  # the smallest share of a derivative that a direction makes up for
@@ -58,8 +58,8 @@ class Comparison:
         errors = gaps / np.maximum(abs(true), _TINY)
         close = errors <= TOLERANCE
         if not close.all():
-            allowed = _NOISE_MARGIN * noise(self.reference.predictions)
-            for entry in np.flatnonzero(~close & ~(gaps <= allowed))[:1]:
+            excused = is_rounding(gaps, abs(true).max(), self.reference.predictions)
+            for entry in np.flatnonzero(~close & ~excused)[:1]:
                 at = entry % found.size
                 what = indexed("yhat", at, shape)
                 fault = mismatch(what, found.flat[at], true.flat[entry])
@@ -114,8 +114,9 @@ class Comparison:
         error = gap / max(size, true_size, _TINY) if np.isfinite(gap) else inf
         if error <= TOLERANCE:
             return Outcome(error)
-        rounding = noise(lambda seed: self.reference.derivative(directions, seed)[0])
-        if gap <= _NOISE_MARGIN * rounding:
+        derivative = partial(self.reference.derivative, directions)
+        usual = max(true_size, self.reference.derivative([])[1])
+        if is_rounding(gap, usual, lambda seed: derivative(seed)[0]):
             return Outcome(None)
         unit = np.prod([d[e[0]] for d, e in zip(directions, entries, strict=True)])
         return Outcome(error, mismatch(self._name(entries), found / unit, true / unit))

@@ -16,6 +16,11 @@ from derive.language.reference import Evaluation, flatten
 _BITS = 288
 _STEP = -80
 _NOISE_RUNS = 3
+_NOISE_MARGIN = 1e3
+_FLAT = 50
+# However noisy the formula, rounding excuses no more than this share of a result.
+_MOST_NOISE = 1e-2
+_LEAST_SIZE = 1e-6
 
 
 class _Floats(Arithmetic):
@@ -29,10 +34,9 @@ class _Floats(Arithmetic):
         self._random = Random(seed)
 
     def _round(self, value: Any, u: Any = 0) -> Any:
-        phase = self._random.uniform(0, 7)
-        if not self.mp.isfinite(u):
-            return value
-        return value * (1 + self.mp.ldexp(self.mp.cos(u + phase), -53))
+        # Varying with u, it adds to the slope the error that 1 - tanh(u)**2 has.
+        phase = self._random.uniform(0, 7) + (u if abs(u) < _FLAT else 0)
+        return value * (1 + self.mp.ldexp(self.mp.cos(phase), -53))
 
     def add(self, a: Any, b: Any) -> Any:
         return super().add(*self._unless_whole(a, b))
@@ -50,7 +54,7 @@ class _Floats(Arithmetic):
         return self._round(super().call(entry, u), u)
 
     def _unless_whole(self, *values: Any) -> list[Any]:
-        rounded = [(value, self._round(value, value)) for value in values]
+        rounded = [(value, self._round(value)) for value in values]
         return [
             old if self.mp.isint(old) and abs(old) < 2**53 else new
             for old, new in rounded
@@ -104,7 +108,12 @@ class Reference:
         return Evaluation(self.space.problem, point, arithmetic)
 
 
-def noise(compute: Callable[[int | None], Any]) -> Any:
-    """Estimate how far rounding moves a result, if the formula is run as typed."""
+def is_rounding(gap: Any, size: float, compute: Callable[[int | None], Any]) -> Any:
+    """Tell whether running the formula as typed, in floats, could be off by so much."""
+    small = gap <= _MOST_NOISE * max(size, _LEAST_SIZE)
+    if not np.any(small):
+        return small
     runs = [abs(compute(seed) - compute(None)) for seed in range(_NOISE_RUNS)]
-    return np.nan_to_num(np.fmax.reduce(runs), posinf=0)
+    return small & (
+        gap <= _NOISE_MARGIN * np.nan_to_num(np.fmax.reduce(runs), posinf=0)
+    )

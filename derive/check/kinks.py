@@ -37,7 +37,7 @@ def rounded_outcomes(public: Public, kernels: Kernels) -> Iterator[Outcome]:
     def sizes(reading: Reading) -> Array:
         assert reading.gradient is not None
         found = abs(np.array([reading.loss, abs(reading.gradient) @ abs(direction)]))
-        return np.nan_to_num(found, posinf=0)
+        return np.where(np.isfinite(found), found, 0)
 
     exact, sharp = public.loss_and_gradient(), kernels.widths(_SHARP)
     widths = kernels.widths(_WIDE)
@@ -78,7 +78,7 @@ def rounded_outcomes(public: Public, kernels: Kernels) -> Iterator[Outcome]:
 
 
 def _outcome(
-    what: str, found: Any, estimates: Any, size: float, noise: float, source: str
+    what: str, found: Any, estimates: Any, size: Any, noise: float, source: str
 ) -> Outcome:
     """Compare with the nearest estimate, since no one step suits every formula."""
     gap = np.fmin.reduce(abs(found - np.array(estimates)))

@@ -54,7 +54,7 @@ class Public:
     def hessian(self) -> Reading:
         size = self.space.flat(self.sample.rows[0]).size
         if size > DENSE_HESSIAN:
-            return Reading(hessian=Kernels(self).hessian_times)
+            return Reading(hessian=Kernels(self).curvature().hessian)
         found = self._call("hessian")
         return Reading(hessian=_shaped(found, (size, size), "the Hessian"))
 
@@ -134,11 +134,8 @@ class Kernels:
 
         return runtime.tasks.total(errors, self.block), self._pulled(slopes), times
 
-    def hessian_times(self, direction: Array) -> Array:
-        return self._second_order(self.model.curvature)[2](direction)
-
     def curvature(self) -> Reading:
-        return Reading(*self._second_order(self.model.curvature)[:2])
+        return Reading(*self._second_order(self.model.curvature))
 
     def residuals(self) -> Reading:
         r, slopes = self.call(self.model.residuals)

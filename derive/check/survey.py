@@ -25,6 +25,8 @@ _EXTREME = 100  # bits, either way; a Hessian holds the square of such a value
 _FLOAT = 1000  # bits
 _TIE = 1e-9  # relative; rounding might take the other branch
 _TIE_FLAW = 100.0
+_SPECIAL_COST = 25  # in the table of functions: erf, the gamma functions and the like
+_SPECIAL_WORK = 10
 
 
 class Flaw(NamedTuple):
@@ -67,13 +69,19 @@ def sign(value: Any) -> int:
     return int(value > 0) - int(value < 0)
 
 
+def is_special(name: str) -> bool:
+    """Tell a function that is slow in mpmath, and very slow in thousands of bits."""
+    return name in f.BY_SPELLING and f.BY_SPELLING[name].entry.cost >= _SPECIAL_COST
+
+
 def survey(problem: Problem, point: Point) -> Survey:
     arithmetic = Arithmetic(_BITS)
     mp = arithmetic.mp
     evaluation = Evaluation(problem, point, arithmetic)
     results = [evaluation.error(), *flatten(evaluation.named("yhat"))]
     trace = list({id(applied): applied for applied in evaluation.trace}.values())
-    work = len(trace) + sum(value.size for value in point.values()) // 2
+    work = sum(1 + _SPECIAL_WORK * is_special(applied.kind) for applied in trace)
+    work += sum(value.size for value in point.values()) // 2
     if not all(_fits(mp, result) for result in results):
         failed = [applied for applied in trace if not _fits(mp, applied.result)]
         flaws = [_cause(mp, a) for a in failed if all(_fits(mp, u) for u in a.args)]

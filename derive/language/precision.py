@@ -10,10 +10,11 @@ import mpmath
 from derive.language.functions import Entry
 
 _PRECISIONS = (128, 192, 512, 1536, 1600, 4096, 4160)
+MOST_BITS = _PRECISIONS[-1]
 _AGREEMENT = 2.0**-60
 _NEGLIGIBLE = -1070  # Below 2**this, a float is 0.
 _LARGEST = 2048  # mpmath's time grows with the size of an argument, up to 2**this.
-_SLOW_BITS = 1600  # Where the gamma functions start to take seconds.
+SLOW_BITS = 1600  # Where the gamma functions start to take seconds.
 
 
 class Undefined(ArithmeticError):
@@ -77,7 +78,7 @@ class Arithmetic:
         mp, u = self.mp, args[-1]
         if entry.exact:
             return self.real(entry.reference(mp, *args))
-        slow = entry.cost >= 40 and self.bits > _SLOW_BITS
+        slow = entry.cost >= 40 and self.bits > SLOW_BITS
         if u < entry.domain[0] or slow or (mp.isfinite(u) and mp.mag(u) > _LARGEST):
             raise Undefined
         try:
@@ -95,7 +96,7 @@ class Arithmetic:
 
 
 def settle(
-    compute: Callable[[Arithmetic], Sequence[Any]], most_bits: int = _PRECISIONS[-1]
+    compute: Callable[[Arithmetic], Sequence[Any]], most_bits: int = MOST_BITS
 ) -> list[Any]:
     """Return the results of `compute` to 18 digits or more; None for one out of reach.
 
@@ -113,7 +114,7 @@ def settle(
                 continue
             if not mp.isfinite(old) and not mp.isfinite(new):
                 # Rounding alone makes log(1 - sigmoid(1000)) undefined until here.
-                if bits >= _SLOW_BITS:
+                if bits >= SLOW_BITS:
                     settled[i] = None
             elif max(mp.mag(old), mp.mag(new)) < _NEGLIGIBLE:
                 settled[i] = mp.zero

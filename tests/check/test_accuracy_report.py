@@ -53,6 +53,11 @@ def test_an_ill_conditioned_point_is_not_the_modules_loss():
     assert check.detail.startswith("12 digits or more")
 
 
+def test_a_tie_that_rounding_decides_is_not_the_modules_loss():
+    check = report(load(model="cosh(a)", loss="mae", params="a"))
+    assert check.detail.startswith("12 digits or more")
+
+
 def test_a_kink_has_no_slope_to_get_wrong():
     check = report(load(model="a*x", loss="max(yhat - y, 0) + (yhat > y)", params="a"))
     assert check.detail.startswith("12 digits or more")

@@ -23,6 +23,8 @@ SPECS = {
     "far branch": load(
         model="where(x > 1000, a*x - b, a + b*x)", loss="mse", params="a, b"
     ),
+    "huge": load(model="1e30*(a*x - b)", loss="(yhat - 1e30*y)^2", params="a, b"),
+    "cancelling": load(model="(1e20 + a*x - b) - 1e20", loss="mse", params="a, b"),
     "count branch": load(
         model="a*x", loss="where(y == 3, 2 - yhat, (yhat - y)^2)", params="a"
     ),
