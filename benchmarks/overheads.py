@@ -1,0 +1,89 @@
+"""How time and memory grow with the rows, and what generating and importing cost."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import problems
+from benchmarks.timing import duration, fastest, heading, once, peak_megabytes, row
+
+
+def scaling():
+    heading("Ten times the rows", "Logistic fit, 20 features", "Time", "Peak MB")
+    trainer, problem = (
+        problems.trainer("logistic", "numpy"),
+        problems.problem("logistic", 10**7, 20),
+    )
+    for rows, kind in (
+        (10**5, "float64"),
+        (10**6, "float64"),
+        (10**7, "float64"),
+        (10**7, "float32"),
+    ):
+        work = partial(
+            trainer.fit, problem.x[:rows].astype(kind, copy=False), problem.y[:rows]
+        )
+        row(
+            f"{rows:,} rows, {kind}",
+            duration(fastest(work)),
+            f"{peak_megabytes(work):.0f}",
+        )
+
+
+def _peaks(count):
+    model = " + ".join(f"a{i}*exp(-(x - m{i})^2/(2*s{i}^2))" for i in range(count))
+    names = ",".join(f"{letter}{i}" for i in range(count) for letter in "ams")
+    return ["--model", model, "--loss", "mse", "--params", names]
+
+
+def _waves(count):
+    """No two terms have one shape, so no work is shared among them."""
+    terms = (
+        f"a{i}*sin({i + 1}*m{i}*x)/(1 + exp(s{i}*x/{i + 2}))" for i in range(count)
+    )
+    return ["--model", " + ".join(terms), *_peaks(count)[2:]]
+
+
+def generating():
+    heading("derive-gd generate, with start-up, proofs and checks", "Spec", "Time")
+    specs = {name: [name] for name in ("line", "logistic", "softmax", "mlp", "probit")}
+    specs |= {name: [name] for name in ("dose_response", "negative_binomial")}
+    specs |= {f"peaks, {3 * n} parameters": _peaks(n) for n in (5, 10, 20)}
+    specs |= {f"damped waves, {3 * n} parameters": _waves(n) for n in (5, 10, 20)}
+    for name, arguments in specs.items():
+        with tempfile.TemporaryDirectory() as folder:
+            command = [
+                sys.executable,
+                "-m",
+                "derive",
+                "generate",
+                "--out",
+                folder,
+                *arguments,
+            ]
+            time, _ = once(
+                partial(subprocess.run, command, check=True, capture_output=True)
+            )
+        row(name, duration(time))
+
+
+def importing():
+    code = (
+        "import time; a = time.perf_counter(); import numpy; b = time.perf_counter(); "
+        "from generated import logistic; print(b - a, time.perf_counter() - b)"
+    )
+    command, root = [sys.executable, "-c", code], Path(__file__).parents[1]
+    runs = [subprocess.check_output(command, cwd=root).split() for _ in range(15)]
+    numpy, trainer = np.array(runs, dtype=float).min(axis=0)
+    heading("Import", "NumPy", "A trainer, on top", "Share")
+    row(duration(numpy), duration(trainer), f"{trainer / numpy:.2f}")
+
+
+def run(*_):
+    scaling()
+    generating()
+    importing()
