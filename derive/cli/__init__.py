@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from derive.cli import specs
+from derive.cli import data, specs
 from derive.errors import DeriveError, InputError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app = typer.Typer(
 app.command()(specs.generate)
 app.command()(specs.verify)
 app.command()(specs.explain)
+app.command()(data.train)
+app.command()(data.predict)
 app.command("list")(specs.list_builtins)
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -144,11 +145,20 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @cached_property
+    def _indexes(self) -> list[tuple[Callable[[str], str], dict[str, list[Column]]]]:
+        """The columns by name. The closest spelling is first, so t and T can be two."""
+        indexes: list[tuple[Callable[[str], str], dict[str, list[Column]]]] = []
+        for key in (as_text, _normal, _loose):
+            indexes.append((key, {}))
+            for column in self.columns:
+                indexes[-1][1].setdefault(key(column.name), []).append(column)
+        return indexes
+
     def find(self, name: str) -> Column | None:
         """Return the column of this name, up to case, spaces and Unicode form."""
-        # The closest spelling wins, so that t and T can be two columns.
-        for key in (as_text, _normal, _loose):
-            found = [c for c in self.columns if key(c.name) == key(name)]
+        for key, index in self._indexes:
+            found = index.get(key(name), [])
             if len(found) > 1:
                 names = " and ".join(repr(column.name) for column in found)
                 raise InputError(f"{name!r} matches the columns {names}. Rename one.")

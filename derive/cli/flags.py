@@ -1,0 +1,73 @@
+"""The flags of `train` and `predict`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+
+class Methods(StrEnum):
+    auto = "auto"
+    newton = "newton"
+    lbfgs = "lbfgs"
+    gd = "gd"
+    sgd = "sgd"
+    adam = "adam"
+
+
+def _flag(metavar: str, text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, metavar=metavar, help=text, show_default=False, **more)
+
+
+Text, Texts = str | None, list[str] | None
+Whole, Real = int | None, float | None
+
+# Which columns play which part.
+Y = Annotated[Text, _flag("COLUMN", "The target.", "--y")]
+X = Annotated[Text, _flag("A,B,...", "The columns of x, or of the only input.", "--x")]
+Column = Annotated[Texts, _flag("NAME=COLUMN", "The column(s) for a name: t=Time.")]
+Ignore = Annotated[Texts, _flag("A,B,...", "Columns to leave out.")]
+Weights = Annotated[
+    Text, _flag("COLUMN", "The rows' weights.", "--weights", "--sample-weight")
+]
+Labels = Annotated[Texts, _flag("LABEL=N,...", "The target's codes: no=0,yes=1.")]
+DropMissing = Annotated[
+    bool, Option("--drop-missing", help="Leave out rows that lack a needed value.")
+]
+
+# What is written.
+Save = Annotated[Path | None, _flag("FILE", "Write the fit as JSON, for predict.")]
+Plot = Annotated[Path | None, _flag("FILE", "Draw to .png, .svg or .pdf; .gif moves.")]
+Panels = Annotated[Text, _flag("A,B,...", "Of data, residuals, loss and surface.")]
+Over = Annotated[Text, _flag("P,Q", "The parameter(s) under the surface: w[age],b.")]
+Out = Annotated[Path | None, _flag("FILE", "Write here, not to standard output.")]
+ReportEvery = Annotated[Whole, _flag("N", "Report every Nth epoch.", min=1)]
+
+# The options of a trainer's `fit`.
+Method = Annotated[Methods | None, Option(help="The solver.", show_default="auto")]
+Start = Annotated[Texts, _flag("NAME=N,...", "Starting values: a=1,k=0.5 or w=1,2.")]
+Bounds = Annotated[Texts, _flag("NAME=LOW:HIGH", "Limits: k=0:10,c=0:")]
+Fixed = Annotated[Texts, _flag("NAME[=N]", "Hold a parameter at N, or at its start.")]
+Constant = Annotated[Texts, _flag("NAME=N", "Set a constant of the spec: q=0.9.")]
+L1 = Annotated[Real, _flag("N", "The lasso penalty on the features' weights.")]
+L2 = Annotated[Real, _flag("N", "The ridge penalty on the features' weights.")]
+Stderr = Annotated[bool | None, _flag("", "Standard errors; on by default.")]
+Seed = Annotated[Whole, _flag("N", "For shuffling and random starts.")]
+Tolerance = Annotated[Real, _flag("N", "The share of the loss that may be left.")]
+MaxIterations = Annotated[Whole, _flag("N", "For auto, newton and lbfgs.")]
+LearningRate = Annotated[Real, _flag("N", "For gd, sgd and adam.")]
+Epochs = Annotated[Whole, _flag("N", "For gd, sgd and adam.")]
+Momentum = Annotated[Real, _flag("N", "For gd, sgd and adam.")]
+BatchSize = Annotated[Whole, _flag("N", "For sgd and adam.")]
+Shuffle = Annotated[bool | None, _flag("", "Shuffle each epoch; on by default.")]
+
+# How the file is read.
+Encoding = Annotated[str, _flag("NAME", "Of text that is not UTF-8: cp949, cp1252.")]
+Delimiter = Annotated[Text, _flag("CHAR", "The separator; also tab or space.")]
+Decimal = Annotated[Text, _flag("MARK", "The decimal mark: . or ,")]
+Header = Annotated[bool | None, _flag("", "Whether the first row holds names.")]
+Skip = Annotated[Whole, _flag("N", "The number of lines above the table.")]
+Footer = Annotated[Whole, _flag("N", "The number of last rows that are not data.")]
+Sheet = Annotated[Text, _flag("NAME", "The sheet of a workbook.")]
+Missing = Annotated[Texts, _flag("TEXT", "Another spelling of a missing value.")]

@@ -1,0 +1,113 @@
+"""The values of flags that hold several settings, such as --start a=1,k=0.5."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from derive.errors import InputError
+
+Texts = Sequence[str] | None  # one for each time that the flag is given
+_NAME = r"[^\W\d]\w*"
+
+
+def settings(flag: str, texts: Texts, form: str) -> dict[str, str]:
+    """Cut NAME=VALUE,NAME=VALUE into names and values. A value may hold commas."""
+    found: dict[str, str] = {}
+    for item in _items(texts, rf",\s*(?={_NAME}\s*=)"):
+        name, _, value = (part.strip() for part in item.partition("="))
+        if not name or not value:
+            raise InputError(f"{flag} takes {form}, not {item!r}.")
+        if found.setdefault(name, value) != value:
+            raise InputError(f"{flag} gives {name} twice.")
+    return found
+
+
+def numbers(flag: str, texts: Texts) -> dict[str, Any]:
+    """Read a=1,w=0.5,2 or W=[[1,2],[3,4]]."""
+    given = settings(flag, texts, "NAME=NUMBER, as in a=1,k=0.5")
+    return {name: _numbers(flag, text) for name, text in given.items()}
+
+
+def constants(texts: Texts) -> dict[str, float]:
+    given = settings("--constant", texts, "NAME=NUMBER, as in q=0.9")
+    return {name: _number("--constant", text) for name, text in given.items()}
+
+
+def bounds(texts: Texts) -> dict[str, tuple[Any, Any]]:
+    """Read k=0:10,c=0: where an empty side has no bound."""
+    form, found = "NAME=LOW:HIGH, as in k=0:10 or k=0:", {}
+    for name, text in settings("--bounds", texts, form).items():
+        if text.count(":") != 1:
+            raise InputError(f"--bounds takes {form}, not {f'{name}={text}'!r}.")
+        low, high = (
+            _numbers("--bounds", side) if side.strip() else None
+            for side in text.split(":")
+        )
+        found[name] = low, high
+    return found
+
+
+def start_and_fixed(start: Texts, fixed: Texts) -> dict[str, Any]:
+    """Return `fit`'s two options. A bare name is fixed at its start."""
+    starts = numbers("--start", start)
+    items = list(_items(fixed, rf",\s*(?={_NAME})"))
+    values = numbers("--fixed", [item for item in items if "=" in item])
+    bare = [item.strip() for item in items if "=" not in item]
+    if bare:
+        return {"start": starts | values or None, "fixed": [*bare, *values]}
+    return {"start": starts or None, "fixed": values or None}
+
+
+def labels(texts: Texts) -> dict[str, float]:
+    """Read no=0,yes=1. A label may hold commas and signs."""
+    found = {}
+    for item in _items(texts, r"(?<=\d),(?=.*=)"):
+        label, _, code = item.rpartition("=")
+        if not label.strip():
+            raise InputError(f"--labels takes LABEL=NUMBER,..., not {item!r}.")
+        found[label.strip()] = _number("--labels", code)
+    return found
+
+
+def columns(texts: Texts, **named: str | None) -> dict[str, str]:
+    """Read --column t=Time, together with the flags that stand for one name."""
+    found = settings("--column", texts, "NAME=COLUMN, as in t=Time or x=age,weight")
+    for name, column in named.items():
+        if column is not None and found.setdefault(name, column) != column:
+            raise InputError(f"--{name} and --column both give {name}.")
+    return found
+
+
+def names(text: str | None) -> list[str]:
+    """Cut a list at the commas that are not in brackets: W[0, 1],b."""
+    return [name.strip() for name in _items([text] if text else (), r",(?![^\[]*\])")]
+
+
+def _items(texts: Texts, separator: str) -> Iterator[str]:
+    for text in texts or ():
+        yield from re.split(separator, text)
+
+
+def _numbers(flag: str, text: str) -> Any:
+    if "," not in text and "[" not in text:
+        return _number(flag, text, finite=False)
+    if not text.lstrip().startswith("[["):
+        return [
+            _number(flag, each, finite=False) for each in text.strip("[] ").split(",")
+        ]
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError(f"{flag}: write a matrix as [[1,2],[3,4]].") from None
+
+
+def _number(flag: str, text: str, *, finite: bool = True) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if math.isnan(number) or (finite and math.isinf(number)):
+        raise InputError(f"{flag}: {text.strip()!r} is not a number.")
+    return number

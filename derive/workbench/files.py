@@ -1,0 +1,43 @@
+"""Output files: checked before the work begins, and written whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+from derive.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def check_output(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
+    """Refuse a path that cannot be written, or that is one of the files to `keep`."""
+    target = Path(os.path.realpath(path))
+    if not os.path.isdir(target.parent):
+        raise InputError(f"{path}: there is no folder {Path(path).parent}.")
+    if os.path.exists(target) and not target.is_file():
+        raise InputError(f"{path} is not a plain file. Choose another name.")
+    for other in keep:
+        both = os.path.exists(target) and os.path.exists(other)
+        if Path(os.path.realpath(other)) == target or (both and target.samefile(other)):
+            raise InputError(
+                f"Writing {path} would replace {other}. Choose another name."
+            )
+
+
+def write_whole(path: PathLike, content: bytes, keep: Iterable[PathLike] = ()) -> None:
+    """Write a file in one step, so that a failure leaves the earlier one as it was."""
+    check_output(path, keep)
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".derive-{os.urandom(6).hex()}.tmp")
+    try:
+        try:
+            draft.write_bytes(content)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from error

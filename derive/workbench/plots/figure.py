@@ -1,0 +1,181 @@
+"""Panels → a figure, a file or an animation."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.extras import require
+from derive.workbench.files import PathLike, check_output, write_whole
+from derive.workbench.plots import data, descent, style
+from derive.workbench.plots.scene import Scene, scene_of
+from derive.workbench.wording import listed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PANELS = ("data", "residuals", "loss", "surface")
+FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".gif")
+FRAMES, FRAME_MS, LAST_FRAME_MS = 30, 150, 1500
+PANEL_INCHES = 4.4, 3.8
+DPI, GIF_DPI = 110, 80
+# matplotlib's own font has no Korean, Chinese or Japanese.
+FONTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Malgun Gothic")
+FONTS_OF_MACOS = ("Apple SD Gothic Neo", "Arial Unicode MS")
+
+
+def plot(
+    fit: Any,
+    /,
+    *data: Any,
+    file: PathLike | None = None,
+    panels: Sequence[str] = (),
+    over: Sequence[str] = (),
+    sample_weight: Any = None,
+    **named: Any,
+) -> Figure:
+    """Draw a trainer's fit. The data is given as it was to `fit`.
+
+    Args:
+        file: Where to write the picture. A `.gif` shows the fit step by step.
+        panels: Of "data", "residuals", "loss" and "surface"; by default, those that
+            suit the fit.
+        over: One or two entries of the parameters, such as "w[0]", for the surface.
+    """
+    return draw(scene_of(fit, data, named, sample_weight), file, panels, over)
+
+
+def check_picture(
+    file: PathLike | None, panels: Sequence[str], keep: Iterable[PathLike] = ()
+) -> None:
+    """Refuse a picture that could not be made, before the work that leads to it."""
+    if file is not None:
+        check_output(file, keep)
+        if Path(file).suffix.lower() not in FORMATS:
+            raise InputError(f"{file}: a picture's name ends in {listed(FORMATS)}.")
+    for name in panels:
+        if name not in PANELS:
+            raise InputError(f"There is no panel {name!r}; there are {listed(PANELS)}.")
+    require("matplotlib", "plot")
+
+
+@np.errstate(all="ignore")
+def draw(
+    scene: Scene,
+    file: PathLike | None,
+    panels: Sequence[str] = (),
+    over: Sequence[str] = (),
+    keep: Iterable[PathLike] = (),
+) -> Figure:
+    """Return a figure of the fit as it ended, and write it if there is a `file`."""
+    panels, over = ([v] if isinstance(v, str) else v for v in (panels, over))
+    check_picture(file, panels, keep)
+    import matplotlib
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+    from matplotlib.font_manager import get_font_names
+
+    suffix = Path(file or "").suffix.lower()
+    panels = panels or _suitable(scene, moving=suffix == ".gif" or bool(over))
+    installed = set(get_font_names())
+    fonts = [name for name in FONTS + FONTS_OF_MACOS if name in installed]
+    settings: Any = {"font.family": [*matplotlib.rcParams["font.family"], *fonts]}
+    with matplotlib.rc_context(settings):
+        size = PANEL_INCHES[0] * len(panels), PANEL_INCHES[1]
+        figure = Figure(
+            size, GIF_DPI if suffix == ".gif" else DPI, layout="constrained"
+        )
+        FigureCanvasAgg(figure)
+        show = _compose(figure, scene, panels, over)
+        content = io.BytesIO()
+        if suffix == ".gif":
+            _animate(figure, show, len(scene.states), content)
+        else:
+            show(len(scene.states) - 1)
+            if file is not None:
+                figure.savefig(content, format=suffix[1:])
+    if file is not None:
+        write_whole(file, content.getvalue())
+    return figure
+
+
+@contextmanager
+def glyph_note(say: Callable[[str], None]) -> Iterator[None]:
+    """Turn matplotlib's warnings, of which it gives one a letter, into short notes."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    lacking = (
+        "No installed font has all the letters of the names; install Noto Sans CJK."
+    )
+    texts = (str(warning.message) for warning in caught)
+    for text in dict.fromkeys(lacking if "Glyph" in text else text for text in texts):
+        say(text)
+
+
+def _suitable(scene: Scene, *, moving: bool) -> list[str]:
+    fits_a_quantity = scene.y is not None and scene.observed is None
+    if fits_a_quantity and not scene.descends and not moving:
+        return ["data", "residuals"]
+    return ["data", "loss", "surface"]
+
+
+def _compose(
+    figure: Figure, scene: Scene, panels: Sequence[str], over: Sequence[str]
+) -> Callable[[int], None]:
+    """Draw the panels, and return what moves them all to a state."""
+    painters: dict[str, Callable[[style.Axes, Scene], style.Frame]] = {
+        "data": data.data,
+        "residuals": data.residuals,
+        "loss": descent.loss,
+        "surface": partial(descent.surface, over=over),
+    }
+    row = figure.subplots(1, len(panels), squeeze=False)[0]
+    frames = [
+        painters[name](axes, scene) for name, axes in zip(panels, row, strict=True)
+    ]
+    formula = " ".join(scene.problem.spec.table["model"].split())
+    title = f"yhat = {formula if len(formula) <= 60 else formula[:57] + '...'}"
+    if len(scene.rows) < len(scene.counted):
+        title += f",  {len(scene.rows):,} of {len(scene.counted):,} rows"
+    moving: list[Any] = []
+
+    def show(index: int) -> None:
+        while moving:
+            moving.pop().remove()
+        moving.extend(artist for frame in frames for artist in frame(index))
+        last = index == len(scene.states) - 1
+        when = (
+            ""
+            if last and not scene.descends
+            else f",  {scene.unit} {scene.steps[index]}"
+        )
+        figure.suptitle(style.plain(title + when), fontsize="medium")
+
+    return show
+
+
+def _animate(
+    figure: Figure, show: Callable[[int], None], states: int, out: io.BytesIO
+) -> None:
+    from PIL import Image  # matplotlib depends on it.
+
+    canvas: Any = figure.canvas
+    images = []
+    for index in style.spaced(states, FRAMES):
+        show(index)
+        canvas.draw()
+        figure.set_layout_engine("none")  # The panels must not shift between frames.
+        pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        images.append(pixels.quantize(method=Image.Quantize.FASTOCTREE))
+    pauses = [FRAME_MS] * (len(images) - 1) + [LAST_FRAME_MS]
+    images[0].save(
+        out, "GIF", save_all=True, append_images=images[1:], duration=pauses, loop=0
+    )
