@@ -20,7 +20,7 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def binding(node: Node) -> int:
-    return _BINDING.get(node.kind, ATOM)
+    return SUM if node.text.startswith("∂") else _BINDING.get(node.kind, ATOM)
 
 
 def shown(name: str) -> str:
@@ -106,7 +106,7 @@ class Notation:
     def left_binding(self, product: Node) -> int:
         """Say how tightly a left factor must bind to go without brackets."""
         left = product.args[0]
-        if left.kind == "neg":
+        if left.kind == "neg":  # -a·b is the same whichever is done first.
             return SUM
         mixed = self.entrywise(left) != self.entrywise(product) and self.rank(left)
         return POWER if mixed and product.kind != "/" and left.kind != "/" else PRODUCT

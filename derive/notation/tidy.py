@@ -96,7 +96,7 @@ def _named(expr: Expr, symbol: Quantity, definition: Expr) -> Expr:
 def _inverse(symbol: Quantity, definition: Expr) -> Iterator[tuple[Expr, Expr]]:
     """Solve a step such as ŷ = 1/(1 + exp(-z)) for the one function in it."""
     masked, parts = _masked(_rebuilt(definition, _whole_powers_apart))
-    if len(parts) != 1 or _terms(masked) > _TERMS:
+    if len(parts) != 1 or estimated_terms(masked) > _TERMS:
         return
     [(t, part)] = parts.items()
     top, bottom = (sympy.Poly(side, t) for side in sympy.fraction(sympy.cancel(masked)))
@@ -120,18 +120,18 @@ def _masked(expr: Expr) -> tuple[Expr, dict[Expr, Expr]]:
     return mask(expr), {symbol: part for part, symbol in masks.items()}
 
 
-def _terms(expr: Expr) -> int:
+def estimated_terms(expr: Expr) -> int:
     """Estimate the number of terms on multiplying out."""
     if expr.is_Pow:
-        return min(_terms(expr.base), _TERMS + 1) ** int(abs(expr.exp))
-    counts = [_terms(arg) for arg in expr.args]
+        return min(estimated_terms(expr.base), _TERMS + 1) ** int(abs(expr.exp))
+    counts = [estimated_terms(arg) for arg in expr.args]
     return sum(counts) if expr.is_Add else prod(counts)
 
 
 def _factor(expr: Expr) -> Expr:
     masked, parts = _masked(expr)
     sums = [part for part in subexpressions(masked) if part.is_Add]
-    if not sums or len(parts) > _UNKNOWNS or max(map(_terms, sums)) > _TERMS:
+    if not sums or len(parts) > _UNKNOWNS or max(map(estimated_terms, sums)) > _TERMS:
         return expr
     number, factors = sympy.S.One, []
     for side, power in zip(

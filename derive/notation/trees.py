@@ -53,6 +53,8 @@ class Arranger:
             scale, rest = self._oriented(expr)
             if scale == 1 or (scale == -1 and not self._typed_first(expr)):
                 return self._sum(expr)
+            if scale.q > 1:  # One fraction, with its numerator multiplied out.
+                return node("/", self._sum(expr * scale.q), number(scale.q))
             return self._product(scale, [rest])
         if expr.is_Mul or expr.is_Rational or _is_divisor(expr):
             scale, factors = expr.as_coeff_mul()
@@ -86,7 +88,11 @@ class Arranger:
 
     def _sum(self, expr: Expr) -> Node:
         terms = expr.as_ordered_terms()
-        if len(terms) == 2 and terms[1] == 1:
+        if (
+            len(terms) == 2
+            and terms[1].is_Rational
+            and (terms[1] == 1 or terms[1].q > 1)
+        ):
             terms.reverse()
         lead = next((t for t in terms if not t.could_extract_minus_sign()), terms[0])
         terms.remove(lead)
@@ -105,7 +111,7 @@ class Arranger:
                 tree = tree if exponent == 1 else node("**", tree, number(exponent))
             else:
                 tree = self.tree(base**exponent)
-            sides[below].append((_rank(base), tree))
+            sides[below].append((_rank(base if exponent.is_Rational else factor), tree))
         top, bottom = ([t for _, t in sorted(s, key=lambda x: x[0])] for s in sides)
         if abs(scale.p) != 1 or not top:
             top.insert(0, number(abs(scale.p)))
@@ -117,6 +123,8 @@ class Arranger:
 
     def _tensor(self, expr: Tensor) -> Node:
         args = [self.tree(arg) for arg in expr.args]
+        if expr.operation == "@" and list(map(len, expr.shapes)) == [1, 2]:
+            return node("@", node("T", args[1]), args[0])
         if expr.operation in ("@", "T"):
             return node(expr.operation, *args)
         if expr.operation == "log_softmax":
@@ -129,6 +137,8 @@ class Arranger:
             return number(float(Fraction(u))) if u > 0 else self.tree(-f.decimal(-u))
         if isinstance(expr, f.times | f.finite):
             return self.tree(sympy.Mul(*expr.args))
+        if isinstance(expr, f.series):
+            return call("series", self.tree(u))
         if isinstance(expr, f.step):
             below = -sympy.Add(*(t for t in u.args if t.could_extract_minus_sign()))
             below = below if u.is_Add and below != -u else sympy.S.Zero

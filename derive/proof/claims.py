@@ -7,18 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import sympy
-
 from derive.errors import InputError
 from derive.language import Problem, limits
 from derive.language.quantities import Expr, Quantity, Shape
 from derive.language.spec import expect
 from derive.language.syntax import Formula, normal_name
-from derive.notation import derivative_label, tidy
+from derive.notation import derivative_label
 from derive.notation.text import shown
-from derive.proof.derivatives import derivative, identity
+from derive.proof.derivatives import LEARNING_RATE, derivative, identity
 
-LEARNING_RATE = Quantity("learning_rate", "constant", low=0)
 _FORMS = "dE/dw, dE/dyhat, d2E/dw db, d2E/db2 or next w"
 _DERIVATIVE = re.compile(r"[d∂](\^?2)?([^/]+)/\(?([d∂][^()]+)\)?")
 
@@ -52,12 +49,6 @@ class Claim:
     @cached_property
     def definitions(self) -> dict[Quantity, Expr]:
         return {**{step.symbol: step.expr for step in self.problem.steps}, **self.given}
-
-
-def updated(problem: Problem, parameter: Quantity) -> Expr:
-    """Return a parameter after one step of descent, simplified."""
-    slope = tidy(problem, derivative(problem, problem.error.symbol, (), parameter))
-    return parameter + sympy.Mul(-1, LEARNING_RATE, slope)
 
 
 def sides_of(text: str) -> tuple[str, str]:

@@ -14,14 +14,30 @@ from derive.language.quantities import (
     quantities,
     tensor,
 )
-from derive.notation import Identity
+from derive.language.syntax import Node
+from derive.notation import Identity, Notation, tidy
+from derive.notation.trees import name, node
 
+LEARNING_RATE = Quantity("learning_rate", "constant", low=0)
 _ZERO, _ONE = sympy.S.Zero, sympy.S.One
 
 
 def identity(problem: Problem, axes: Shape) -> Identity:
-    name = next(n for n in ("I", "identity", "identity_") if n not in problem.symbols)
-    return Identity(name, "constant", axes)
+    word = next(n for n in ("I", "identity", "identity_") if n not in problem.symbols)
+    return Identity(word, "constant", axes)
+
+
+def slope(problem: Problem, by: Quantity) -> Expr:
+    """Return the derivative of the error, simplified."""
+    return tidy(problem, named.gradient(problem, problem.error.symbol, by))
+
+
+def update_rule(problem: Problem, parameter: Quantity) -> Node:
+    """Return a parameter after one step of descent, with the parameter first."""
+    move = Notation(problem).tree(
+        sympy.Mul(-1, LEARNING_RATE, slope(problem, parameter))
+    )
+    return node("+", name(parameter.name), move)
 
 
 def derivative(problem: Problem, expr: Expr, axes: Shape, by: Quantity) -> Expr:

@@ -15,7 +15,8 @@ import sympy
 from derive.language.quantities import Expr, Quantity, Tensor, quantities
 from derive.notation import Notation, derivative_label, size, tidy
 from derive.notation.text import shown
-from derive.proof.claims import LEARNING_RATE, Claim
+from derive.proof.claims import Claim
+from derive.proof.derivatives import LEARNING_RATE
 from derive.proof.links import links
 from derive.proof.numbers import Numbers, close
 from derive.proof.points import Points
@@ -87,7 +88,7 @@ class _Comparison:
         samples = (
             (numbers, place)
             for point in Points(claim).general(8)
-            for numbers in [Numbers(claim, point)]
+            for numbers in [Numbers(claim.definitions, point)]
             for place in places(point, claim.axes)[-2:]
             if None
             not in (numbers.at(self.truth, place), numbers.at(self.right, place))

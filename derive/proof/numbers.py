@@ -36,9 +36,12 @@ class Numbers(Entries[Any]):
     """The entries of expressions at a point."""
 
     def __init__(
-        self, claim: Claim, point: Point, arithmetic: Arithmetic | None = None
+        self,
+        definitions: Mapping[Quantity, Expr],
+        point: Point,
+        arithmetic: Arithmetic | None = None,
     ) -> None:
-        super().__init__(claim.definitions)
+        super().__init__(definitions)
         self.point, self.arithmetic = point, arithmetic or Arithmetic(_BITS)
 
     def at(self, expr: Expr, place: Place = ()) -> Any:
@@ -102,7 +105,7 @@ def _by_name(claim: Claim, numbers: Numbers) -> dict[str, Any]:
 
 
 def defined_as_typed(claim: Claim, point: Point) -> bool:
-    numbers = Numbers(claim, point)
+    numbers = Numbers(claim.definitions, point)
     evaluation = Evaluation(claim.problem, _by_name(claim, numbers), numbers.arithmetic)
     return _finite(numbers.arithmetic, *flatten(evaluation.value(claim.formula.tree)))
 
@@ -115,7 +118,7 @@ def settled_sides(claim: Claim, point: Point, place: Place) -> tuple[Any, Any, A
     """
 
     def compute(a: Arithmetic) -> list[Any]:
-        numbers = Numbers(claim, point, a)
+        numbers = Numbers(claim.definitions, point, a)
         values = _by_name(claim, numbers)
         right = Evaluation(claim.problem, values, a).value(claim.formula.tree)
         right = _entry(right, place)

@@ -81,7 +81,7 @@ class Points:
         """Move the first entry of a variable until a gap closes, by secants."""
 
         def at(value: float) -> Any:
-            numbers = Numbers(self.claim, _moved(base, symbol, value))
+            numbers = Numbers(self.claim.definitions, _moved(base, symbol, value))
             return numbers.at(gap, (0,) * len(axes_of(gap)))
 
         old = float(np.ravel(base.values[symbol])[0])

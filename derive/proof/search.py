@@ -46,7 +46,7 @@ class Search:
             self._try(point, holes)
 
     def _try(self, point: Point, holes: bool) -> None:
-        claim, numbers = self.claim, Numbers(self.claim, point)
+        claim, numbers = self.claim, Numbers(self.claim.definitions, point)
         if claim.of and numbers.at(claim.of, (0,) * len(claim.of.axes)) is None:
             return
         agrees = False

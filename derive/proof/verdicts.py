@@ -6,6 +6,7 @@ from math import inf
 from typing import Any, Literal, TypeAlias
 
 import mpmath
+import sympy
 
 from derive.language import functions as f
 from derive.language.expressions import describe
@@ -13,7 +14,8 @@ from derive.language.quantities import Expr, Quantity, quantities, tensor
 from derive.language.syntax import Formula, Node
 from derive.notation import Identity, Notation, tidy
 from derive.notation.text import shown
-from derive.proof.claims import LEARNING_RATE, Claim, updated
+from derive.proof.claims import Claim
+from derive.proof.derivatives import LEARNING_RATE, update_rule
 from derive.proof.diagnosis import diagnose
 from derive.proof.points import Points
 from derive.proof.prover import Proof, always_has_sign, prove
@@ -60,7 +62,7 @@ def written(claim: Claim) -> str:
     notation = Notation(claim.problem)
     if not claim.update:
         return notation.text(tidy(claim.problem, claim.truth))
-    return notation.text(updated(claim.problem, claim.by[0]))
+    return notation.text(update_rule(claim.problem, claim.by[0]))
 
 
 def _thorough(claim: Claim, known: Witness | None) -> Search:
@@ -146,9 +148,12 @@ def _conditions(claim: Claim, node: Node) -> Iterator[tuple[str, str]]:
         shift = int(function.entry.domain[0])
     elif node.text not in ("log2", "log10"):
         return
-    needed = value(operand) - shift
-    if not always_has_sign(claim, needed, signs):
-        yield Notation(claim.problem).text(needed), _CONDITIONS[signs]
+    needed = [value(operand) - shift]
+    if signs == (1, -1):
+        needed = [part.as_base_exp()[0] for part in sympy.Mul.make_args(needed[0])]
+    for part in needed:
+        if not always_has_sign(claim, part, signs):
+            yield Notation(claim.problem).text(part), _CONDITIONS[signs]
 
 
 def _at(claim: Claim, witness: Witness) -> str:
