@@ -38,6 +38,8 @@ class Findings:
             lines += [f"  {claim.verdict:<9}{claim.claim}", _indented(claim.detail)]
         for check in self.checks:
             first, _, rest = check.detail.partition("\n")
+            if check.ok and check.error is not None and check.check != "accuracy":
+                first += f", relative error {check.error:.0e}"
             lines += [f"  {'ok' if check.ok else 'FAILED':<9}{check.check}: {first}"]
             lines += [_indented(rest)]
         return "\n".join(filter(None, lines))

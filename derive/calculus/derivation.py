@@ -44,7 +44,7 @@ class Derivation:
         source = self._source
         kernels = {
             "sums": source.sums(),
-            "predict": source.predict(),
+            "predict": source.predict(self.problem.yhat.symbol.axes),
             "errors": source.errors(),
             "design": source.design(),
             "curvature": source.curvature(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import sympy
 
@@ -13,15 +13,18 @@ from derive.calculus.stable import Form, canonical, stable_form
 from derive.calculus.sweeps import Sweeps, over_rows
 from derive.language.quantities import Expr, Quantity, Shape, Tensor, axes_of, tensor
 
-Layout: TypeAlias = Literal["by row", "summed", "as it is"]
-
 
 @dataclass(frozen=True)
 class Output:
-    """A result: broadcast against the rows, of exactly its shape, or left alone."""
+    """A result.
+
+    Attributes:
+        by_row: It must broadcast against the rows.
+        axes: A shape that it must have in full, and not only broadcast to.
+    """
 
     expr: Expr
-    layout: Layout = "by row"
+    by_row: bool = True
     axes: Shape = ()
 
 
@@ -59,17 +62,21 @@ class Kernels:
         self._leaves = [port.symbol for port in graph.ports]
 
     def values(self, exprs: Sequence[Expr]) -> Kernel:
-        return self._kernel(tuple(Output(expr, "as it is") for expr in exprs))
+        return self._kernel(tuple(Output(expr, by_row=False) for expr in exprs))
 
-    def predict(self) -> Kernel:
-        return self._kernel(Output(self._program.let("yhat", self.graph.yhat)))
+    def predict(self, axes: Shape) -> Kernel:
+        return self._kernel(
+            Output(self._program.let("yhat", self.graph.yhat), axes=axes)
+        )
 
     def errors(self) -> Kernel:
         return self._kernel(Output(self.graph.error))
 
     def design(self) -> Kernel:
         def design(term: Term) -> Output:
-            return Output(self._program.let("", term.design, chained=True), "as it is")
+            return Output(
+                self._program.let("", term.design, chained=True), by_row=False
+            )
 
         return self._kernel(
             tuple(tuple(map(design, p.terms)) for p in self.graph.ports)
@@ -85,7 +92,7 @@ class Kernels:
 
         def output(name: str, total: Expr, axes: Shape) -> Output:
             symbol = self._program.let(name, total, axes, chained=True)
-            return Output(symbol, "summed", axes)
+            return Output(symbol, by_row=False, axes=axes)
 
         loss = output("", over_rows(error, (), error), ())
         gradient = (

@@ -22,7 +22,7 @@ from derive.language.syntax import Formula, normal_name
 FORMAT = 1
 _TEXTS = ("description", "model", "loss")
 _TABLES = ("parameters", "data", "constants", "define", "claims", "fit", "example")
-_KEYS = ("format", "name", *_TEXTS, "likelihood", *_TABLES)
+KEYS = ("format", "name", *_TEXTS, "likelihood", *_TABLES)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def load(source: Source = None, /, **keys: Any) -> Spec:
     table = {**table, **_plain({k: v for k, v in keys.items() if v is not None})}
     if "params" in table:
         table["parameters"] = table.pop("params")
-    check_keys(table, _KEYS, "the spec")
+    check_keys(table, KEYS, "the spec")
     if table.pop("format", FORMAT) != FORMAT:
         raise InputError("the spec is in a newer format; upgrade derive-gd")
     name = table.pop("name", name)
