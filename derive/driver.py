@@ -6,35 +6,39 @@ from derive.calculus import Derivation
 from derive.check import check_module
 from derive.emit.loading import Trainer, in_memory
 from derive.emit.module import source_of
+from derive.emit.target import Target, require_libraries, target_named
 from derive.errors import CheckError
 from derive.language import Problem, Source, Spec, load, problem_of
 from derive.proof import judge
 from derive.report import Findings
 
 
-def build(spec: Source = None, /, **keys: Any) -> Trainer:
+def build(spec: Source = None, /, *, target: Target = "numpy", **keys: Any) -> Trainer:
     """Return a checked trainer, without writing a file.
 
     Args:
         spec: A built-in's name, the path of a TOML file, or a dict of a spec's keys.
+        target: "numba" compiles the loops over rows, and keeps them in a cache.
         **keys: Keys of a spec, such as `model`, `loss` and `params`.
     """
     problem = problem_of(load(spec, **keys))
-    return in_memory(problem.name, checked_source(problem))
+    return in_memory(problem.name, checked_source(problem, "", target_named(target)))
 
 
-def checked_source(problem: Problem, origin: str = "") -> str:
+def checked_source(problem: Problem, origin: str = "", target: Target = "numpy") -> str:
     """Return a module's source, once no claim is refuted and every check has passed."""
+    require_libraries(target)
     _require(Findings(problem.name, claims=tuple(judge(problem))))
-    source = source_of(Derivation(problem), origin)
+    source = source_of(Derivation(problem), origin, target)
     trainer = in_memory(problem.name, source)
     _require(Findings(problem.name, checks=tuple(check_module(problem, trainer))))
     return source
 
 
-def trainer_of(spec: Spec) -> Trainer:
+def trainer_of(spec: Spec, target: Target = "numpy") -> Trainer:
     """Build a trainer without checking it."""
-    return in_memory(spec.name, source_of(Derivation(problem_of(spec))))
+    require_libraries(target)
+    return in_memory(spec.name, source_of(Derivation(problem_of(spec)), "", target))
 
 
 def _require(findings: Findings) -> None:

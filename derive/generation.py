@@ -2,7 +2,7 @@
 
 import keyword
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from derive.driver import checked_source
 from derive.emit.folder import Folder, from_another_spec, hand_written
 from derive.emit.loading import Carried
 from derive.emit.module import source_of
+from derive.emit.target import target_named
 from derive.errors import InputError
 from derive.language import Source, builtin_names, load, problem_of
 
@@ -31,6 +32,7 @@ class Generated:
 def generate(
     *specs: Source,
     out: str | os.PathLike[str] = "generated",
+    target: str | None = None,
     check: bool = False,
     force: bool = False,
     **keys: Any,
@@ -39,6 +41,7 @@ def generate(
 
     Args:
         *specs: Built-ins' names or paths. With none and no keys, every built-in.
+        target: "numpy" or "numba". With none, a module that is there keeps its own.
         check: Write nothing; only say what is stale.
         force: Replace files that were edited, or came from elsewhere.
         **keys: Keys of a spec, such as `name`, `model`, `loss` and `params`.
@@ -52,9 +55,14 @@ def generate(
         if name in present and from_another_spec(present[name], new)
     }
     for name, old in present.items():
-        if name in wanted and wanted[name].spec == old.spec:
-            wanted[name] = Carried(wanted[name].spec, old.origin)
-    changes = folder.changes(folder.runtime())
+        if new := wanted.get(name):
+            origin = old.origin if new.spec == old.spec else new.origin
+            wanted[name] = Carried(new.spec, origin, old.target)
+    if target is not None:
+        chosen = target_named(target)
+        wanted = {name: replace(each, target=chosen) for name, each in wanted.items()}
+    compiled = any(each.target == "numba" for each in (present | wanted).values())
+    changes = folder.changes(folder.runtime(compiled=compiled))
     if changes:  # The other trainers here run on the same runtime.
         wanted = present | wanted
 
@@ -62,9 +70,9 @@ def generate(
     for name, each in wanted.items():
         problem = problem_of(each.spec)
         source = (
-            source_of(Derivation(problem), each.origin)
+            source_of(Derivation(problem), each.origin, each.target)
             if check
-            else checked_source(problem, each.origin)
+            else checked_source(problem, each.origin, each.target)
         )
         changes |= folder.changes({folder.module(name): source})
         taken = [column.name for column in problem.data if not column.declared]

@@ -10,6 +10,7 @@ from derive.driver import trainer_of
 from derive.emit.folder import Folder, read_source
 from derive.emit.loading import carried_by, from_disk
 from derive.emit.stamp import provenance
+from derive.emit.target import require_libraries
 from derive.language import Problem, Source, Spec, builtin_names, load, problem_of
 from derive.proof import derived, judge
 from derive.report import Findings, Report
@@ -60,8 +61,10 @@ def _locate(
 def _checks(problem: Problem, path: Path | None) -> list[Check]:
     if path is None:
         return check_module(problem, trainer_of(problem.spec), edges=True)
+    source = read_source(path)
+    require_libraries(carried_by(path, source).target)
     try:
-        module = from_disk(path, read_source(path))
+        module = from_disk(path, source)
     except Exception as error:  # An edited module may fail in any way.
         detail = f"{type(error).__name__}: {error}"
         return [Check(problem.name, "import", ok=False, error=None, detail=detail)]

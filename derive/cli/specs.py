@@ -25,6 +25,10 @@ def generate(
         ),
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("generated"),
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="numpy|numba", help="By default as before, or numpy."),
+    ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit 1 if a file is stale.")
     ] = False,
@@ -38,7 +42,14 @@ def generate(
 ) -> None:
     """Derive trainers, check them against finite differences, and write them."""
     keys = {"name": name, "model": model, "loss": loss, "params": params}
-    result = derive.generate(*specs or (), out=out, check=check, force=force, **keys)
+    result = derive.generate(
+        *specs or (),
+        out=out,
+        target=target,
+        check=check,
+        force=force,
+        **keys,
+    )
     if check:
         for path in result.changed:
             typer.echo(f"stale: {path}")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import sympy
 
-from derive.calculus.kernels import Kernel, Output
+from derive.calculus.kernels import Kernel, Output, each_output
 from derive.calculus.ordering import Arithmetic, is_constant, ordered
 from derive.calculus.stable import constant_value
 from derive.language import functions as f
@@ -54,11 +54,21 @@ class Node:
 
 
 class Flow:
-    """The operations of one kernel, each after those that it reads."""
+    """The operations of one kernel, each after those that it reads.
+
+    Attributes:
+        inputs: What the kernel is called with: its arguments, and for sums the weight.
+    """
 
     def __init__(
-        self, kernel: Kernel, arguments: Sequence[Quantity], hints: Mapping[Expr, str]
+        self,
+        kernel: Kernel,
+        arguments: Sequence[Quantity],
+        hints: Mapping[Expr, str],
+        *,
+        summed: bool,
     ) -> None:
+        self.kernel = kernel
         self.nodes: list[Node] = []
         self._interned: dict[tuple[object, ...], Node] = {}
         self._values: dict[Expr, Node] = {}
@@ -75,12 +85,15 @@ class Flow:
             form = ordered(expr.xreplace(self._sigmoids))
             if not expr.has(Tensor) and (found := self._values.get(form)):
                 found.name = found.name or name
+        outputs = each_output((kernel.outputs, kernel.changes))
+        self.outputs = {output: self._output(output) for output in outputs}
+        self.inputs = self.arguments + [self.weight] * summed
 
-    def output(self, output: Output) -> Node:
+    def _output(self, output: Output) -> Node:
         node = self._as_float(self.value(output.expr))
-        if output.layout == "summed":
-            return self._filled(node, output.axes)
-        return self._with_rows(node) if output.layout == "by row" else node
+        if output.axes:
+            node = self._filled(node, output.axes)
+        return self._with_rows(node) if output.by_row else node
 
     def value(self, expr: Expr, symbol: Expr = None) -> Node:
         if isinstance(expr, Tensor):
@@ -217,8 +230,55 @@ class Flow:
         return scale * stand_in
 
 
+class Step(Flow):
+    """`sums` for a single row, which then has no axis.
+
+    Sums are linear in the weight, so with the rate taken into it they are the step.
+    """
+
+    @property
+    def changes(self) -> list[tuple[Node, str, Node]]:
+        """Each parameter, with "+" or "-" and what that takes."""
+        _, *steps = each_output(self.kernel.outputs)
+        pairs = zip(self.arguments, map(self.outputs.__getitem__, steps), strict=False)
+        return [
+            (each, "+", step.args[0]) if step.op == "neg" else (each, "-", step)
+            for each, step in pairs
+        ]
+
+    def _node(
+        self, op: str, *args: Node, axes: Shape = (), rows: bool, value: object = None
+    ) -> Node:
+        # Only the data remember that they differ from row to row.
+        rows = rows and op == "argument"
+        return super()._node(op, *args, axes=axes, rows=rows, value=value)
+
+    def _with_rows(self, node: Node) -> Node:
+        return node
+
+    def _total(self, a: Node, b: Node) -> Node:
+        a, b = (self._pointwise("*", a, self.weight), b) if not a.axes else (a, b)
+        if b.axes and a.axes:
+            a = self._pointwise("*", a, self.weight)
+            return self._node("outer", a, b, axes=a.axes + b.axes, rows=False)
+        if a.axes:
+            a, b = self._pointwise("*", b, self.weight), a
+        return self._pointwise("*", a, b)
+
+    def _pointwise(self, op: str, *args: Node) -> Node:
+        """Multiply numbers together first, so that a vector is scaled only once."""
+        if op == "*":
+            a, b = sorted(args, key=lambda arg: (len(arg.axes), arg.op != "number"))
+            if a.value == 1 and not b.is_boolean:
+                return b
+            if a.op == "number" and b.axes and b.op == "*" and not b.args[0].axes:
+                factor = self._pointwise("*", a, b.args[0])
+                return super()._pointwise("*", factor, b.args[1])
+        return super()._pointwise(op, *args)
+
+
 def _through_one_exp(kernel: Kernel) -> dict[Expr, Expr]:
-    """Take sigmoid(u) from exp(-|u|), where the kernel needs that for -u or a softplus."""
+    """Take sigmoid(u) from exp(-|u|), where -u or a softplus needs that as well."""
     stages = [stage.expr for stage in kernel.stages]
     terms = [part for expr in stages for part in subexpressions(expr)]
     parts = {part for part in terms if isinstance(part, f.sigmoid | f.softplus)}
@@ -226,8 +286,8 @@ def _through_one_exp(kernel: Kernel) -> dict[Expr, Expr]:
     for part in parts:
         [u] = part.args
         others = {f.sigmoid(-u), f.softplus(u), f.softplus(-u)}
-        paired = part not in stages and all(
-            f.sigmoid(-u) in term.args for term in terms if part in term.args
+        paired = {part, f.sigmoid(-u)}.isdisjoint(stages) and all(
+            (part in term.args) == (f.sigmoid(-u) in term.args) for term in terms
         )
         if isinstance(part, f.sigmoid) and others & parts and not paired:
             tail = f.exp(-f.absolute(u))

@@ -53,14 +53,18 @@ class Folder:
         except ValueError:  # It is on another drive.
             return Path(source).name
 
-    def runtime(self) -> dict[Path, str | None]:
+    def runtime(self, *, compiled: bool = False) -> dict[Path, str | None]:
         """Return the support files, with None for those that are no longer needed."""
         files: dict[Path, str | None] = {
             path: None
             for path in sorted((self.path / "_runtime").rglob("*.py"))
             if provenance(read_source(path)) == "generated"
         }
-        files |= _copies(resources.files("derive.templates") / "_runtime", self.path)
+        copies = _copies(resources.files("derive.templates") / "_runtime", self.path)
+        # Numba's part comes with the first module that needs it, and then stays.
+        optional = self.path / "_runtime" / "compiled"
+        wanted = compiled or any(optional.glob("*.py"))
+        files |= {p: text for p, text in copies if wanted or p.parent != optional}
         init = self.path / "__init__.py"
         if not init.exists() or provenance(read_source(init)) == "generated":
             files[init] = stamped(_INIT)

@@ -1,6 +1,5 @@
-"""The parts of a module that are not maths: its public functions and its description."""
+"""The parts of a module that are not maths: its public functions and description."""
 
-from dataclasses import dataclass
 from math import inf
 from typing import Any
 
@@ -8,6 +7,7 @@ from derive.calculus import Derivation
 from derive.calculus.ports import Port
 from derive.calculus.stable import constant_value
 from derive.emit.layout import (
+    Function,
     Group,
     Piece,
     laid_out,
@@ -27,14 +27,6 @@ _RETURNS = {
     "loss_and_gradient": "tuple[float, Params]",
     "hessian": "Array",
 }
-
-
-@dataclass(frozen=True)
-class Function:
-    """The laid-out first lines and body of a function."""
-
-    signature: str
-    body: str
 
 
 def public_functions(problem: Problem) -> dict[str, Function]:
@@ -75,8 +67,10 @@ def _is_positional(column: Variable, problem: Problem) -> bool:
     return column.declared or column.name == "y" or inputs == [column]
 
 
-def model_record(derivation: Derivation, kernels: list[str]) -> str:
-    """Write the `Model` that tells the runtime about the module."""
+def model_record(
+    derivation: Derivation, kernels: dict[str, Piece], *, compiled: bool
+) -> str:
+    """Write the `Model` that tells the runtime about the module and its kernels."""
     problem, graph, facts = derivation.problem, derivation.graph, derivation.structure
     parameters = [
         _variable(
@@ -104,7 +98,11 @@ def model_record(derivation: Derivation, kernels: list[str]) -> str:
     fields += [tuple_of(parameters, "parameters="), tuple_of(data, "data=")]
     fields += [tuple_of([_port(port) for port in graph.ports], "ports=")]
     fields += ["public_predict=predict"]
-    fields += [f"{name}=_{name}" for name in kernels if not name.startswith("rounded")]
+    fields += [
+        prefixed(f"{name}=", kernel)
+        for name, kernel in kernels.items()
+        if not name.startswith("rounded")
+    ]
     if derivation.rounding:
         fields += ["rounded=_runtime.Rounded(_rounded_sums, _rounded_curvature)"]
     fields += _keywords(
@@ -112,6 +110,7 @@ def model_record(derivation: Derivation, kernels: list[str]) -> str:
         residual_scale=None if graph.scale == 1 else constant_value(graph.scale),
         quadratic=facts.quadratic,
         likelihood=problem.likelihood,
+        compiled=compiled,
         defaults=problem.spec.table.get("fit", {}),
     )
     return laid_out(Group("_MODEL: _runtime.Model[Params] = _runtime.Model(", fields))

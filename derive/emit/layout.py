@@ -22,6 +22,14 @@ class Group:
 Piece = str | Group
 
 
+@dataclass(frozen=True)
+class Function:
+    """The laid-out first lines and body of a function."""
+
+    signature: str
+    body: str
+
+
 def tuple_of(items: Sequence[Piece], before: str = "") -> Group:
     return Group(f"{before}(", items, is_tuple=True)
 

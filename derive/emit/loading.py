@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from derive.emit.target import Target, target_named
 from derive.errors import InputError
 from derive.language import Spec, load
 
@@ -71,6 +72,7 @@ class Carried:
 
     spec: Spec
     origin: str
+    target: Target = "numpy"
 
 
 def carried_by(path: Path, source: str) -> Carried:
@@ -81,7 +83,7 @@ def carried_by(path: Path, source: str) -> Carried:
             for node in ast.parse(source).body
             if isinstance(node, ast.AnnAssign)
             and isinstance(node.target, ast.Name)
-            and node.target.id in ("SPEC", "_ORIGIN")
+            and node.target.id in ("SPEC", "_ORIGIN", "_TARGET")
             and node.value
         }
         table, origin = dict(values["SPEC"]), str(values["_ORIGIN"])
@@ -89,4 +91,5 @@ def carried_by(path: Path, source: str) -> Carried:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{path} is not a module that derive-gd generated") from None
-    return Carried(load(table, name=path.stem), origin)
+    target = target_named(values.get("_TARGET", "numpy"))
+    return Carried(load(table, name=path.stem), origin, target)

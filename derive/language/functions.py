@@ -30,6 +30,8 @@ class Entry:
         reference: Its value, given an mpmath context and the arguments.
         array: NumPy code. Bare names come from the runtime's `functions`, and
             `special` is `scipy.special`.
+        scalar: Code for one float, if not `array`. `floats` is the runtime's, and
+            compiled code calls the function of the same name in its `lanes`.
         definition: The same function, in terms of more basic ones.
         computed: Without `array`, the form to compute, if not `definition`.
         domain: The open interval on which its argument must lie.
@@ -45,6 +47,7 @@ class Entry:
     derivative: Callable[..., Any]
     reference: Callable[..., Any]
     array: str | None = None
+    scalar: str | None = None
     definition: Callable[..., Expr] | None = None
     computed: Callable[..., Expr] | None = None
     arity: int = 1
@@ -110,18 +113,18 @@ def _log1mexp(mp: Any, u: Any) -> Any:
 # fmt: off
 exp: Any = _function(
     "exp", "exp", derivative=lambda u: exp(u), reference=lambda mp, u: mp.exp(u),
-    array="np.exp({})", range=_POSITIVE, known=((0, 1),))
+    array="np.exp({})", scalar="math.exp({})", range=_POSITIVE, known=((0, 1),))
 log: Any = _function(
     "log", "log ln", derivative=lambda u: 1 / u, reference=lambda mp, u: mp.log(u),
-    array="np.log({})", domain=_POSITIVE, known=((1, 0),))
+    array="np.log({})", scalar="math.log({})", domain=_POSITIVE, known=((1, 0),))
 log1p: Any = _function(
     "log1p", "log1p", derivative=lambda u: 1 / (1 + u),
-    reference=lambda mp, u: mp.log1p(u), array="np.log1p({})",
+    reference=lambda mp, u: mp.log1p(u), array="np.log1p({})", scalar="math.log1p({})",
     definition=lambda u: log(1 + u), domain=(-1, inf), known=((0, 0),))
 expm1: Any = _function(
     "expm1", "expm1", derivative=lambda u: exp(u), reference=lambda mp, u: mp.expm1(u),
-    array="np.expm1({})", definition=lambda u: exp(u) - 1, range=(-1, inf),
-    known=((0, 0),))
+    array="np.expm1({})", scalar="math.expm1({})", definition=lambda u: exp(u) - 1,
+    range=(-1, inf), known=((0, 0),))
 sigmoid: Any = _function(
     "sigmoid", "sigmoid σ expit logistic",
     derivative=lambda u: sigmoid(u) * sigmoid(-u),
@@ -135,39 +138,42 @@ softplus: Any = _function(
     definition=lambda u: log(1 + exp(u)), range=_POSITIVE, cost=18)
 sin: Any = _function(
     "sin", "sin", derivative=lambda u: cos(u), reference=lambda mp, u: mp.sin(u),
-    array="np.sin({})", range=_SIGNED, known=((0, 0),), parity=-1)
+    array="np.sin({})", scalar="math.sin({})", range=_SIGNED, known=((0, 0),),
+    parity=-1)
 cos: Any = _function(
     "cos", "cos", derivative=lambda u: -sin(u), reference=lambda mp, u: mp.cos(u),
-    array="np.cos({})", range=_SIGNED, known=((0, 1),), parity=1)
+    array="np.cos({})", scalar="math.cos({})", range=_SIGNED, known=((0, 1),), parity=1)
 tan: Any = _function(
     "tan", "tan", derivative=lambda u: 1 + tan(u) ** 2,
-    reference=lambda mp, u: mp.tan(u), array="np.tan({})",
+    reference=lambda mp, u: mp.tan(u), array="np.tan({})", scalar="math.tan({})",
     definition=lambda u: sin(u) / cos(u), known=((0, 0),), parity=-1)
 atan: Any = _function(
     "atan", "atan arctan", derivative=lambda u: 1 / (1 + u**2),
-    reference=lambda mp, u: mp.atan(u), array="np.arctan({})", range=(-1.571, 1.571),
-    known=((0, 0), (1, pi / 4)), parity=-1)
+    reference=lambda mp, u: mp.atan(u), array="np.arctan({})", scalar="math.atan({})",
+    range=(-1.571, 1.571), known=((0, 0), (1, pi / 4)), parity=-1)
 sinh: Any = _function(
     "sinh", "sinh", derivative=lambda u: cosh(u), reference=lambda mp, u: mp.sinh(u),
-    array="np.sinh({})", definition=lambda u: (exp(u) - exp(-u)) / 2,
-    known=((0, 0),), parity=-1)
+    array="np.sinh({})", scalar="math.sinh({})",
+    definition=lambda u: (exp(u) - exp(-u)) / 2, known=((0, 0),), parity=-1)
 cosh: Any = _function(
     "cosh", "cosh", derivative=lambda u: sinh(u), reference=lambda mp, u: mp.cosh(u),
-    array="np.cosh({})", definition=lambda u: (exp(u) + exp(-u)) / 2, range=(1, inf),
-    known=((0, 1),), parity=1)
+    array="np.cosh({})", scalar="math.cosh({})",
+    definition=lambda u: (exp(u) + exp(-u)) / 2, range=(1, inf), known=((0, 1),),
+    parity=1)
 tanh: Any = _function(
     "tanh", "tanh", derivative=lambda u: 1 - tanh(u) ** 2,
-    reference=lambda mp, u: mp.tanh(u), array="np.tanh({})",
+    reference=lambda mp, u: mp.tanh(u), array="np.tanh({})", scalar="math.tanh({})",
     definition=lambda u: (exp(2 * u) - 1) / (exp(2 * u) + 1), range=_SIGNED,
     known=((0, 0),), parity=-1)
 erf: Any = _function(
     "erf", "erf", derivative=lambda u: 2 * exp(-(u**2)) / sympy.sqrt(pi),
-    reference=lambda mp, u: mp.erf(u), array="special.erf({})", range=_SIGNED,
-    known=((0, 0),), parity=-1, cost=25)
+    reference=lambda mp, u: mp.erf(u), array="special.erf({})", scalar="math.erf({})",
+    range=_SIGNED, known=((0, 0),), parity=-1, cost=25)
 erfc: Any = _function(
     "erfc", "erfc", derivative=lambda u: -2 * exp(-(u**2)) / sympy.sqrt(pi),
     reference=lambda mp, u: mp.erfc(u), array="special.erfc({})",
-    definition=lambda u: 1 - erf(u), range=(0, 2), known=((0, 1),), cost=25)
+    scalar="math.erfc({})", definition=lambda u: 1 - erf(u), range=(0, 2),
+    known=((0, 1),), cost=25)
 lgamma: Any = _function(
     "lgamma", "lgamma loggamma gammaln", derivative=lambda u: digamma(u),
     reference=lambda mp, u: mp.loggamma(u), array="special.gammaln({})",
@@ -175,27 +181,29 @@ lgamma: Any = _function(
 digamma: Any = _function(
     "digamma", "digamma psi ψ", derivative=lambda u: polygamma(1, u),
     reference=lambda mp, u: mp.digamma(u), array="special.digamma({})",
-    domain=_POSITIVE, cost=40)
+    scalar="special.psi({})", domain=_POSITIVE, cost=40)
 
 # On a kink, the derivative is the mean of the two sides. With these ties a smooth
 # formula that is typed with kinks has the right gradient on them too.
 absolute: Any = _function(
     "abs", "abs Abs fabs absolute", derivative=lambda u: sign(u),
-    reference=lambda _, u: abs(u), array="np.abs({})", range=_POSITIVE, exact=True,
-    parity=1, cost=1)
+    reference=lambda _, u: abs(u), array="np.abs({})", scalar="math.fabs({})",
+    range=_POSITIVE, exact=True, parity=1, cost=1)
 sign: Any = _function(
     "sign", "sign sgn", derivative=lambda u: 0,
     reference=lambda _, u: int(bool(u > 0)) - int(bool(u < 0)), array="np.sign({})",
-    range=_SIGNED, exact=True, parity=-1, cost=1)
+    scalar="floats.sign({})", range=_SIGNED, exact=True, parity=-1, cost=1)
 maximum: Any = _function(
     "max", "max Max maximum fmax", arity=2,
     derivative=lambda a, b: (step(a - b), step(b - a)),
     reference=lambda _, a, b: max(a, b), array="np.maximum({}, {})",
+    scalar="floats.maximum({}, {})",
     definition=lambda a, b: (a + b + absolute(a - b)) / 2, exact=True, cost=1)
 minimum: Any = _function(
     "min", "min Min minimum fmin", arity=2,
     derivative=lambda a, b: (step(b - a), step(a - b)),
     reference=lambda _, a, b: min(a, b), array="np.minimum({}, {})",
+    scalar="floats.minimum({}, {})",
     definition=lambda a, b: (a + b - absolute(a - b)) / 2, exact=True, cost=1)
 step: Any = _function(
     "step", derivative=lambda u: 0,
@@ -245,17 +253,17 @@ mills: Any = _function(
 times: Any = _function(
     "times", arity=2, derivative=lambda a, b: (b, a),
     reference=lambda _, a, b: 0 if a == 0 or b == 0 else a * b, array="times({}, {})",
-    definition=lambda a, b: a * b, cost=3)
+    scalar="floats.times({}, {})", definition=lambda a, b: a * b, cost=3)
 # Its argument, or 0 where that is not finite: for a factor of a derivative that is 0
 # in every such row whose error is finite.
 finite: Any = _function(
     "finite", derivative=lambda u: 1, reference=lambda _, u: u, array="finite({})",
-    definition=lambda u: u, cost=3)
+    scalar="floats.finite({})", definition=lambda u: u, cost=3)
 # The polynomial c0 + c1*t + ..., for series(t, c0, c1, ...).
 series: Any = _function(
     "series", arity=0, derivative=lambda *_: NotImplemented,
     reference=lambda _, t, *c: reduce(lambda rest, c: rest * t + c, c[::-1]),
-    array="series({}, {})", cost=25)
+    array="series({}, {})", scalar="floats.series({}, {})", cost=25)
 # abs(u) with its kink rounded off over a width, and its derivative.
 rounded: Any = _function(
     "rounded", arity=2, derivative=lambda u, w: (rounded_sign(u, w), w / rounded(u, w)),

@@ -1,0 +1,134 @@
+"""A step on one row → a loop over rows in Python's floats, with NumPy for vectors."""
+
+from derive.calculus.program import unused
+from derive.emit.flow import Node, Step
+from derive.emit.layout import LINE, Group, laid_out, tuple_of
+from derive.emit.listing import (
+    ATOM,
+    CHOICE,
+    COMPARISON,
+    Code,
+    Listing,
+    returned,
+)
+from derive.language import functions as f
+from derive.language.syntax import width
+
+
+def scalar_code(node: Node) -> str:
+    entry = f.TABLE[node.op].entry
+    return entry.scalar or entry.array or ""
+
+
+def whole_exponent(node: Node) -> int | None:
+    """Return the exponent of a power, if it is a small whole number."""
+    exponent = node.args[1].value
+    small = isinstance(exponent, float) and exponent in range(-4, 5) and exponent != 0
+    return int(exponent) if small and isinstance(exponent, float) else None
+
+
+class Stepping(Listing):
+    """What every loop of descent shares: its arguments, and the order of updates."""
+
+    flow: Step
+
+    def __init__(self, flow: Step, tables: dict[object, str]) -> None:
+        super().__init__(flow, tables)
+        self._parameters = [parameter for parameter, _, _ in flow.changes]
+        for _, _, step in flow.changes:
+            if step.op != "argument":
+                step.name = ""  # With the rate in it, it is no longer the gradient.
+        self._columns = {
+            node: unused(f"all_{self.names[node]}", self._taken)
+            for node in flow.inputs
+            if node.rows
+        }
+        self._visit = unused("visit", self._taken)
+        self._rate = unused("rate", self._taken)
+
+    def _results(self) -> list[Node]:
+        return [step for _, _, step in self.flow.changes]
+
+    def _arguments(self) -> list[str]:
+        inputs = [self._columns.get(n) or self.names[n] for n in self.flow.inputs]
+        return [*inputs, self._visit, self._rate]
+
+    def _write(self, node: Node) -> None:
+        super()._write(node)
+        # Updates are made one by one, so none may read a parameter.
+        if self._reads_parameter(node) and node.op != "size":
+            self._name(node)
+
+    def _reads_parameter(self, node: Node) -> bool:
+        return any(
+            arg in self._parameters or (arg.op == "T" and self._reads_parameter(arg))
+            for arg in node.args
+        )
+
+    def _copies(self) -> list[str]:
+        names = [self.names[node] for node in self._parameters if node.axes]
+        return [f"    {name} = {name}.copy()" for name in names]
+
+    def _return(self) -> str:
+        return returned(tuple_of([self.names[node] for node in self._parameters]), 4)
+
+
+class Descent(Stepping):
+    reserved = ("math", "floats", "float")
+
+    @staticmethod
+    def serves(flow: Step) -> bool:
+        """With matrices, NumPy's calls take the time, and `sums` does as well."""
+        return all(len(node.axes) < 2 for node in flow.nodes)
+
+    def _margin(self, node: Node) -> int:
+        return 8
+
+    def _template(self, node: Node) -> str:
+        return super()._template(node) if node.axes else scalar_code(node)
+
+    def _expression(self, node: Node) -> Code:
+        op, args = node.op, [self._read(arg) for arg in node.args]
+        if node.axes or op == "size":
+            return super()._expression(node)
+        if op == "@":
+            return Code(f"float({args[0].within(ATOM)}.dot({args[1].text}))")
+        if any(arg.axes for arg in node.args):
+            return Code(f"float({super()._expression(node).text})")
+        if op == "where":
+            test, yes, no = (arg.within(COMPARISON) for arg in args)
+            return Code(f"{yes} if {test} else {no}", CHOICE)
+        if op == "sqrt" or (op == "**" and not whole_exponent(node)):
+            # With `**`, a negative number would have a complex power.
+            name = "sqrt" if op == "sqrt" else "pow"
+            return Code(f"math.{name}({', '.join(arg.text for arg in args)})")
+        return super()._expression(node)
+
+    def _lines(self) -> list[str]:
+        names, weight = self.names, self.flow.weight
+        numbers = [
+            names[node]
+            for node in self.flow.inputs
+            if not (node.axes or node.rows)
+            and (self._uses[node] or node in self._parameters)
+        ]
+        used = [n for n in self._columns if self._uses[n] and n is not weight]
+        columns = [self._columns[node] for node in used]
+        columns.append(f"{self._rate} * {self._columns[weight]}")
+        rows = unused("rows", self._taken)
+        row = [names[n] for n in used] + [names[weight] if self._uses[weight] else "_"]
+        first = f"    for {', '.join(row)} in {rows}:"
+        if len(row) == 1 or width(first) > LINE:
+            first = laid_out(tuple_of(row, "for "), 4, f" in {rows}:")
+        return [
+            *self._copies(),
+            *(f"    {name} = float({name})" for name in numbers),
+            laid_out(Group(f"{rows} = floats.each_row(", [self._visit, *columns]), 4),
+            first,
+            *(f"    {line}" for line in self._assignments(inner=False)),
+            *(
+                f"        {names[parameter]} {sign}= {self._read(step).text}"
+                for parameter, sign, step in self.flow.changes
+            ),
+            self._return(),
+        ]

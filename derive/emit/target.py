@@ -1,0 +1,21 @@
+"""What a module's kernels run on."""
+
+from typing import Literal, TypeAlias
+
+from derive.errors import InputError
+from derive.extras import require
+
+Target: TypeAlias = Literal["numpy", "numba"]
+TARGETS: tuple[Target, ...] = ("numpy", "numba")
+
+
+def target_named(name: object) -> Target:
+    if name not in TARGETS:
+        raise InputError(f"there is no target {name!r}; choose {' or '.join(TARGETS)}")
+    return TARGETS[TARGETS.index(name)]
+
+
+def require_libraries(target: Target) -> None:
+    """Say how to install what a module needs, before its import fails for it."""
+    if target == "numba":
+        require("numba", "numba")

@@ -1,0 +1,1 @@
+"""What the loops of a Numba trainer run on. No NumPy trainer imports this."""

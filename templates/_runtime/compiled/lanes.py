@@ -1,0 +1,153 @@
+"""All that a generated loop calls. Each function takes floats and vectors alike.
+
+Beyond the names here, `lanes.sin` is `math.sin` and `lanes.special_erfcx` is
+`scipy.special.erfcx`, and so on.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache, partial, reduce
+from operator import mul
+from typing import Any
+
+import numpy as np
+
+from . import elementary
+from .caching import compiled_for
+from .products import add_outer, apply, dot, excess, load
+from .special import linked
+from .tiles import across, add_product, partial_sums, read, tiles, write
+from .vectors import (
+    ROWS,
+    Value,
+    cgutils,
+    extending,
+    lowering,
+    pointwise,
+    polynomial,
+    types,
+    widest,
+)
+
+__all__ = [
+    "ROWS",
+    "across",
+    "add_outer",
+    "add_product",
+    "apply",
+    "dot",
+    "excess",
+    "load",
+    "partial_sums",
+    "read",
+    "tiles",
+    "write",
+]
+
+# Beyond this many entries in a parameter, a tile's work leaves the second-level cache
+# and BLAS does better.
+LARGEST_PARAMETER = 8192
+_SPECIAL = "special_"
+
+
+def _chooser(sign: str) -> Any:
+    """As in NumPy, the larger or smaller of NaN and anything is NaN."""
+    return pointwise(lambda a, b: b.unless(a.test(sign, b) | a.test("!=", a), a), 2)
+
+
+def _sign(x: Value) -> Value:
+    return x.unless(x.test(">", 0), 1).unless(x.test("<", 0), -1)
+
+
+def _times(a: Value, b: Value) -> Value:
+    return (a * b).unless(a.test("==", 0) | b.test("==", 0), 0)
+
+
+def _whole_power(typing: Any, base: Any, exponent: Any) -> Any:
+    def rule(x: Value, _: Value) -> Value:
+        n = exponent.literal_value
+        product: Value = reduce(mul, [x] * abs(n))
+        return product if n > 0 else 1 / product
+
+    known = isinstance(exponent, types.IntegerLiteral)
+    return (widest(base)(base, exponent), lowering(rule)) if known else None
+
+
+def _series(typing: Any, t: Any, coefficients: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        numbers = [args[0], *cgutils.unpack_tuple(builder, args[1])]
+        flat = widest(t)(t, *coefficients)
+        rule = lowering(lambda x, *terms: polynomial(x, terms))
+        return rule(context, builder, flat, numbers)
+
+    return widest(t)(t, coefficients), generate
+
+
+maximum, minimum = _chooser(">"), _chooser("<")
+sign, times = pointwise(_sign), pointwise(_times, 2)
+where = pointwise(lambda test, a, b: b.unless(test.test("!=", 0), a), 3)
+finite = pointwise(lambda x: x.like(0).unless(abs(x).test("<", math.inf), x))
+power = extending.intrinsic(prefer_literal=True)(_whole_power)
+series = extending.intrinsic(_series)
+
+
+@cache
+def __getattr__(name: str) -> Any:
+    if name.startswith(_SPECIAL):
+        return linked(name.removeprefix(_SPECIAL))
+    if name.startswith("_") or not hasattr(math, name):
+        raise AttributeError(f"compiled code has no function {name!r}")
+
+    def rule(*args: Value) -> Any:
+        # For one number, C's tables give the answer sooner than a long polynomial.
+        ours = elementary.RULES.get(name) if args[0].width else None
+        return (ours or partial(elementary.from_c, name))(*args)
+
+    return pointwise(rule, 2 if name == "pow" else 1)
+
+
+class _Loop:
+    """A generated loop, compiled when it is first called."""
+
+    def __init__(self, function: Any, layout: str) -> None:
+        self.function, self.layout = function, layout
+        self.compiled: Any = None
+
+    def __call__(self, *args: Any) -> Any:
+        if self.compiled is None:
+            for name in self.function.__code__.co_names:
+                if name.startswith(_SPECIAL):
+                    __getattr__(name)  # Code from the cache needs it linked.
+            self.compiled = compiled_for(self.function, args, self.layout)
+        return self.compiled(*args)
+
+
+def by_tile(function: Any, on_arrays: Any, parameters: int) -> Callable[..., Any]:
+    """Make a kernel of a loop. Sparse data and large parameters go to `on_arrays`."""
+    loop = _Loop(function, layout="A")
+
+    def kernel(*args: Any) -> Any:
+        for place, arg in enumerate(args):
+            if type(arg) is not np.ndarray:
+                if hasattr(arg, "tocsr"):
+                    return on_arrays(*args)
+            elif place < parameters and arg.size > LARGEST_PARAMETER:
+                return on_arrays(*args)
+        return loop(*args)
+
+    return kernel
+
+
+def by_row(function: Any, parameters: int) -> Callable[..., Any]:
+    """Make a kernel of a loop that takes its data with rows first."""
+    loop = _Loop(function, layout="C")
+
+    def kernel(*args: Any) -> Any:
+        data = (
+            a.transpose(-1, *range(a.ndim - 1)) if np.ndim(a) > 1 else a
+            for a in args[parameters:]
+        )
+        given = (*args[:parameters], *data)
+        return loop(*(np.ascontiguousarray(a) if np.ndim(a) else a for a in given))
+
+    return kernel

@@ -1,0 +1,78 @@
+"""The inner loops that read data and multiply matrices, on floats or on vectors."""
+
+from typing import Any
+
+from .caching import helper
+from .tiles import add_product, read, turn
+from .vectors import REGISTER, ROWS
+
+
+@helper()
+def load(matrix: Any, first: int, count: int, tile: Any) -> None:
+    """Fill a tile from some rows of an (entries, rows) array with any strides."""
+    entries = len(tile)
+    if count == ROWS and entries >= REGISTER and matrix.strides[0] == 8:
+        for lane in range(0, ROWS, REGISTER):
+            for entry in range(0, entries - REGISTER, REGISTER):
+                turn(matrix, entry, first, lane, tile)
+            turn(matrix, entries - REGISTER, first, lane, tile)
+    else:
+        for entry in range(entries):
+            tile[entry] = read(matrix[entry], first, count)
+
+
+@helper(reordered=True)
+def dot(a: Any, b: Any) -> Any:
+    total = 0.0
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
+
+
+@helper(reordered=True)
+def apply(matrix: Any, vector: Any, out: Any) -> None:
+    """Set `out` to matrix @ vector, four entries to each read of the vector."""
+    blocked = len(out) & ~3
+    for j in range(0, blocked, 4):
+        a = b = c = d = 0.0
+        for k in range(len(vector)):
+            entry = vector[k]
+            a += matrix[j, k] * entry
+            b += matrix[j + 1, k] * entry
+            c += matrix[j + 2, k] * entry
+            d += matrix[j + 3, k] * entry
+        out[j], out[j + 1], out[j + 2], out[j + 3] = a, b, c, d
+    for j in range(blocked, len(out)):
+        a = 0.0
+        for k in range(len(vector)):
+            a += matrix[j, k] * vector[k]
+        out[j] = a
+
+
+@helper()
+def add_outer(totals: Any, left: Any, right: Any, count: int) -> None:
+    """Add outer(left, right) in the first `count` lanes to partial sums."""
+    blocked = len(left) & ~3
+    for j in range(0, blocked, 4):
+        a, b, c, d = left[j], left[j + 1], left[j + 2], left[j + 3]
+        for k in range(len(right)):
+            entry = right[k]
+            add_product(totals[j], k, a, entry, count)
+            add_product(totals[j + 1], k, b, entry, count)
+            add_product(totals[j + 2], k, c, entry, count)
+            add_product(totals[j + 3], k, d, entry, count)
+    for j in range(blocked, len(left)):
+        a = left[j]
+        for k in range(len(right)):
+            add_product(totals[j], k, a, right[k], count)
+
+
+@helper()
+def excess(shares: Any) -> Any:
+    """Sum shares whose largest is exactly 1, less that 1, keeping the small ones."""
+    small, whole = 0.0, -1.0
+    for k in range(len(shares)):
+        is_whole = shares[k] == 1.0
+        small += shares[k] - is_whole
+        whole += is_whole
+    return small + whole
