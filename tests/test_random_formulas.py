@@ -16,7 +16,7 @@ from derive.language import load, problem_of
 from derive.language.functions import BY_SPELLING, SHORTHANDS, TENSOR_ARITY
 from derive.language.syntax import COMPARISONS
 
-SEEDS = range(int(os.environ.get("DERIVE_GD_FORMULAS", "60")))
+SEEDS = range(int(os.environ.get("DERIVE_GD_FORMULAS", "80")))
 TARGETS = {"numpy": trainer_of}
 
 # Names that Python, NumPy or a generated kernel might want for themselves.

@@ -11,7 +11,7 @@ from derive.check.space import Array, Sample, Space
 from derive.runtime import runtime
 
 DENSE_HESSIAN = 1_000  # parameters; above this, only products with it are checked
-_RATE = 2.0**100  # a step so long that the parameters it starts from round away
+_RATE = 2.0**400  # a step so long that the parameters it starts from round away
 
 
 @dataclass(frozen=True)

@@ -134,11 +134,8 @@ class Search:
             if row is None or goal is None:
                 return
             tried.add(goal)
-            # An exact tie in a parameter has no derivative to check.
-            parameters = [each.name for each in self.space.problem.parameters]
-            movable = [n for n in self._free if goal[1] or n not in parameters]
-            found = self._climb(row, movable, goal)
-            if goal in found.sides and not found.tied:
+            found = self._climb(row, self._free, goal)
+            if goal in found.sides and not (found.undefined or found.tied):
                 yield found
 
     @staticmethod
@@ -155,14 +152,15 @@ class Search:
         """Mend one flaw at a time, by random moves and the secants that they give."""
 
         def flaws(found: Survey) -> list[Flaw]:
-            if goal is None or found.undefined or goal in found.sides:
+            if goal is None or goal in found.sides:
                 return found.flaws
             gap = min(found.gaps.get(goal[0], [np.inf]), key=abs)
             return [Flaw(float(abs(gap)), goal[0], gap)]
 
         def cost(found: Survey) -> tuple[float, ...]:
             missed = goal is not None and goal not in found.sides
-            return found.undefined, missed, sum(flaw.size for flaw in flaws(found))
+            # A branch may have a domain of its own, to be found once it is taken.
+            return missed, found.undefined, sum(flaw.size for flaw in flaws(found))
 
         began = self.spent
         for step in range(_STEPS):
@@ -172,12 +170,14 @@ class Search:
             flaw = flaws(best)[self.random.integers(len(flaws(best)))]
             leaves = self.space.leaves(flaw.node)
             names = [n.text for n in leaves if n.kind == "name" and n.text in movable]
+            exact = goal is not None and goal[1] == 0 and flaw.node is goal[0]
+            if exact:  # At a tie in a parameter there is no derivative to check.
+                names = [n for n in names if not self.space.variables[n].symbol.active]
             if not names:
                 continue
             variable = self.space.variables[names[self.random.integers(len(names))]]
             numbers = [float(n.text) for n in leaves if n.kind == "number"]
             name, old = variable.name, best.point[variable.name]
-            exact = goal is not None and goal[1] == 0 and flaw.node is goal[0]
             new = self._move(variable, old, numbers, exact=exact)
             tries = [self._survey(best.point | {name: new})]
             gaps = [f.gap for f in flaws(tries[0]) if f.node is flaw.node]

@@ -82,15 +82,17 @@ def survey(problem: Problem, point: Point) -> Survey:
     trace = list({id(applied): applied for applied in evaluation.trace}.values())
     work = sum(1 + _SPECIAL_WORK * is_special(applied.kind) for applied in trace)
     work += sum(value.size for value in point.values()) // 2
-    if not all(_fits(mp, result) for result in results):
-        failed = [applied for applied in trace if not _fits(mp, applied.result)]
-        flaws = [_cause(mp, a) for a in failed if all(_fits(mp, u) for u in a.args)]
-        return Survey(point, len(failed) + 1, flaws, {}, 0, work)
     gaps: dict[Node, list[Any]] = {}
-    flaws, singular = [], 0
     for applied in trace:
         if (gap := applied.gap) is not None:
             gaps.setdefault(applied.node, []).append(gap)
+    if not all(_fits(mp, result) for result in results):
+        failed = [applied for applied in trace if not _fits(mp, applied.result)]
+        flaws = [_cause(mp, a) for a in failed if all(_fits(mp, u) for u in a.args)]
+        return Survey(point, len(failed) + 1, flaws, gaps, 0, work)
+    flaws, singular = [], 0
+    for applied in trace:
+        if (gap := applied.gap) is not None:
             if 0 < abs(gap) < _TIE * abs(applied.args[0]):
                 flaws.append(Flaw(_TIE_FLAW, applied.node))
         elif mp.isfinite(applied.result):

@@ -148,3 +148,17 @@ def gradient(*args, **keys):
     assert list(failures(problem, source_of(Derivation(problem)) + addition)) == [
         "dE/dtiny"
     ]
+
+
+@pytest.mark.parametrize(("sign", "expected"), [("-", []), ("+", ["descend kernel"])])
+def test_the_loop_over_rows_must_step_against_the_gradient(sign, expected):
+    addition = f"""
+import dataclasses
+def by_row(a, x, y, weight, visit, rate):
+    for i in visit:
+        slope = -1.0 if y[i] == 3 else 2 * (a * x[i] {sign} y[i])
+        a -= rate * weight[i] * slope * x[i]
+    return (a,)
+_MODEL = dataclasses.replace(_MODEL, descend=by_row)
+"""
+    assert list(edited("count branch", addition)) == expected

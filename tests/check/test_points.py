@@ -74,6 +74,11 @@ def test_both_sides_of_distant_and_exact_branches_are_visited():
         assert side.any() and not side.all()
 
 
+def test_a_branch_with_a_domain_of_its_own_is_visited():
+    rows = rows_of("where(n == 2, log(a - b - 20), a + b)", "a, b")
+    assert (rows["a"] - rows["b"])[rows["n"] == 2].min() > 20
+
+
 def test_labels_are_visited_with_nothing_declared():
     assert {0, 1} < set(rows_of("a*x")["y"])
 
