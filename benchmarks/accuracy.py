@@ -125,7 +125,8 @@ def main():
         broken = sum(not isfinite(miss[4]) for miss in result.misses)
         points = result.tried["value"]
         print(
-            f"{path.name}: {len(cases)} losses, {points} points: {shares}; {broken} not finite"
+            f"{path.name}: {len(cases)} losses, {points} points: {shares}; "
+            f"{broken} not finite"
         )
         for miss in result.misses if args.misses else ():
             print("  {} {} at z = {}, y = {}: {!r} for {!r}".format(*miss))

@@ -1,6 +1,6 @@
-"""The loss and its gradient in PyTorch, JAX and scikit-learn, each by its own stable loss.
+"""The loss and its gradient in PyTorch, JAX and scikit-learn, by their stable losses.
 
-A peer is prepared once, outside the timing: its data is converted and its code compiled.
+A peer converts its data and compiles its code once, outside the timing.
 Calling it returns the loss and the flat gradient.
 """
 

@@ -8,5 +8,5 @@ from derive.language import Source, load, problem_of
 
 
 def explain(spec: Source = None, /, **keys: Any) -> Explanation:
-    """Return the derivation, to print, to show in a notebook, or as Markdown or LaTeX."""
+    """Return the derivation: as text, as Markdown, as LaTeX or for a notebook."""
     return explanation_of(Derivation(problem_of(load(spec, **keys))))

@@ -85,7 +85,7 @@ class Kernels:
     def sums(self) -> Kernel:
         error = self.graph.error
         slopes = self._sweeps.backward(error, self._leaves, summed=True)
-        totals = {parameter: sympy.S.Zero for parameter in self.parameters}
+        totals = dict.fromkeys(self.parameters, sympy.S.Zero)
         for port in self.graph.ports:
             for term in port.terms:
                 totals[term.parameter] += _share(port, term, slopes[port.symbol])

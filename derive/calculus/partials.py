@@ -21,7 +21,7 @@ def partial(expr: Expr, by: Quantity) -> Expr:
         return sympy.S.One
     args = expr.args
     if isinstance(expr, f.where):
-        return _of_branches(*args, by)
+        return _of_branches(expr, by)
     return sympy.Add(
         *(
             _on_ties(_outer(expr, i) * inner)
@@ -42,7 +42,8 @@ def _outer(expr: Expr, i: int) -> Expr:
     return expr.fdiff(i + 1)
 
 
-def _of_branches(test: Expr, taken: Expr, other: Expr, by: Quantity) -> Expr:
+def _of_branches(choice: Expr, by: Quantity) -> Expr:
+    test, taken, other = choice.args
     # A parameter leaves `p == 0` as soon as it moves, so that branch has no say.
     if isinstance(test, f.equal | f.unequal) and _slides(test.args[0] - test.args[1]):
         return partial(other if isinstance(test, f.equal) else taken, by)

@@ -1,8 +1,12 @@
+import inspect
+
 import pytest
 
 from derive.calculus.stable import canonical
 from derive.calculus.stable.canonical import RULES, canonical_reasons
+from derive.driver import trainer_of
 from derive.language import functions as f
+from derive.language import load
 
 # (rule, as typed, canonical form)
 EXAMPLES = [
@@ -47,3 +51,11 @@ def test_logs_of_tails_become_their_own_functions(read):
 )
 def test_what_needs_an_unknown_sign_or_could_overflow_is_left(read, typed):
     assert canonical(read(typed)) == read(typed)
+
+
+def test_spellings_of_the_sigmoid_give_one_kernel():
+    z = "(w @ x + b)"
+    spellings = f"1/(1 + exp(-{z}))", f"exp{z}/(1 + exp{z})", f"(1 + tanh({z}/2))/2"
+    trainers = [trainer_of(load("logistic", model=model)) for model in spellings]
+    for kernel in ("_sums", "_curvature", "_predict"):
+        assert len({inspect.getsource(getattr(each, kernel)) for each in trainers}) == 1

@@ -50,7 +50,7 @@ def product_of(powers: dict[Expr, Expr]) -> Expr:
 
 
 def grouped(total: Expr, belongs: Callable[[Expr], bool]) -> dict[Expr, Expr]:
-    """Group the terms of a sum by their factors that are not numbers and do not belong."""
+    """Group the terms of a sum by the factors that do not belong. Numbers do."""
     groups: dict[Expr, Expr] = defaultdict(lambda: sympy.S.Zero)
     for term in sympy.Add.make_args(total):
         factors = sympy.Mul.make_args(term)

@@ -43,7 +43,7 @@ def multiply_out(expr: Expr) -> Iterator[Expr]:
 
 
 def in_logs(expr: Expr) -> Iterator[Expr]:
-    """A product of huge and tiny factors is taken as the exponential of a sum of logs."""
+    """Huge and tiny factors are multiplied by adding their logs."""
     powers = powers_of(expr) if expr.is_Mul or expr.is_Pow else {}
     chosen = {b: n for b, n in powers.items() if quantities(b) and is_positive(b)}
     if chosen:
@@ -91,7 +91,7 @@ def _rate(exponent: Expr, u: Expr) -> Expr:
 
 
 def _dominant_out(expr: Expr, u: Expr) -> Expr:
-    """Rewrite an expression for u > 0, with each growing part as exp(c*u) times the rest."""
+    """For u > 0, write each growing part as exp(c*u) times the rest."""
     if isinstance(expr, _GROWING) and (rate := _rate(expr.args[0], u)):
         [v], grows = expr.args, abs(rate) * u
         if isinstance(expr, f.sigmoid) and rate < 0:
@@ -146,7 +146,7 @@ def log_near_one(expr: Expr) -> Iterator[Expr]:
 
 
 def difference_of_logs(expr: Expr) -> Iterator[Expr]:
-    """A difference of logs is the log of a ratio, which is taken from its distance to 1."""
+    """A difference of logs is the log of a ratio, taken from its distance to 1."""
     logs = (
         grouped(expr, lambda x: isinstance(x, f.log | f.log1p)) if expr.is_Add else {}
     )

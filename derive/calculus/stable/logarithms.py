@@ -22,7 +22,7 @@ def log_of(expr: Expr) -> Expr:
         return _of_product(expr)
     if isinstance(expr, Tensor):
         return as_logsumexp(expr) or f.log(expr)
-    u = expr.args[0] if expr.args else None
+    u = expr.args[0] if expr.args else expr
     if isinstance(expr, f.exp):
         return u
     if isinstance(expr, f.sigmoid):

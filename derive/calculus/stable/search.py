@@ -102,7 +102,8 @@ class _Search:
 
     def take(self, options: Iterator[Form], least_gain: float) -> bool:
         """Move to the best of the options, if it gains enough."""
-        bar, ranked = self.score(self.best.expr) - least_gain, []
+        bar = self.score(self.best.expr) - least_gain
+        ranked: list[tuple[float, int, Form]] = []
         doubtful = set(self.measure.losses(self.best.expr))
         for option in options:
             self.effort += size(option.expr)
@@ -119,7 +120,7 @@ class _Search:
     def rewritings(self, failing: list[int]) -> Iterator[Form]:
         whole = self.best.expr
         for part in subexpressions(whole):
-            small = 0 < len(part.args) and size(part) <= _MOST_PARTS
+            small = part.args and size(part) <= _MOST_PARTS
             if isinstance(part, f.where | f.times) or not small:
                 continue
             if self.measure.doubts(part)[failing].any():

@@ -101,7 +101,7 @@ def _in_terms_of(expr: Expr, inner: Expr) -> Expr:
 
 
 def _separated(expr: Expr) -> dict[Expr, Expr]:
-    """Write an expression as a sum of products, each of a factor and a function of s."""
+    """Write an expression as a sum of functions of s, each times another factor."""
     if set(quantities(expr)) <= {_S}:
         return {sympy.S.One: expr}
     groups: dict[Expr, Expr] = defaultdict(lambda: sympy.S.Zero)

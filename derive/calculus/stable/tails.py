@@ -65,7 +65,7 @@ def _by_tail(expr: Expr, parts: list[Expr], u: Expr) -> dict[Expr, Expr]:
 
 
 def _either(step: Expr, above: Expr, below: Expr) -> Expr:
-    """Choose by a step of 0 or 1; by arithmetic, which is faster, where that is exact."""
+    """Choose by a step of 0 or 1; by arithmetic, which is faster, if that is exact."""
     blend = common_factor(multiplied_out(below + step * (above - below)))
     sums = [factor for factor in sympy.Mul.make_args(blend) if factor.is_Add]
     if all(len(total.args) <= 2 for total in sums):

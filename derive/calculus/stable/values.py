@@ -91,9 +91,12 @@ def is_slow(expr: Expr) -> bool:
 
 def true_value(expr: Expr, point: Point) -> float:
     """Round the exact value to a float. At 0·log 0 and its like, take the limit."""
-    if context(128).isfinite(exact(expr, point, Arithmetic(128))):
+    first = exact(expr, point, Arithmetic(128))
+    if context(128).isfinite(first):
         bits = _MOST_BITS_IF_SLOW if is_slow(expr) else _MOST_BITS
-        [value] = settle(lambda a: [exact(expr, point, a)], bits)
+        [value] = settle(
+            lambda a: [first if a.bits == 128 else exact(expr, point, a)], bits
+        )
         return nan if value is None else float(value)
     arithmetic = Arithmetic(_MOST_BITS_IF_SLOW if is_slow(expr) else 768)
     near, nearer = (
