@@ -4,6 +4,7 @@ Each command imports its library when it runs, so that `--help` starts at once.
 """
 
 import io
+import os
 import sys
 
 import typer
@@ -30,6 +31,9 @@ def main() -> None:
     """Run the command. Exit with 1 if a check or a fit failed, and 2 on bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Formulas have ∂ and ŷ in them.
+    # OpenBLAS's threads wait by spinning, which on a busy machine makes the many small
+    # products of a fit a hundred times slower. Trainers have threads of their own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except DeriveError as error:

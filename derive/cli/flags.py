@@ -20,8 +20,10 @@ def _flag(metavar: str, text: str, *names: str, **more: Any) -> Any:
     return Option(*names, metavar=metavar, help=text, show_default=False, **more)
 
 
-Text, Texts = str | None, list[str] | None
-Whole, Real = int | None, float | None
+Text = str | None
+Texts = list[str] | None
+Whole = int | None
+Real = float | None
 
 # Which columns play which part.
 Y = Annotated[Text, _flag("COLUMN", "The target.", "--y")]

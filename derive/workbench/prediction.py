@@ -104,7 +104,7 @@ def predict(
     yhat[slice(None) if selection.kept is None else selection.kept] = some
 
     notes = list(selection.notes)
-    finite = np.isfinite(yhat).reshape(table.rows, -1).all(axis=1)
+    finite = np.asarray(np.isfinite(yhat).reshape(table.rows, -1).all(axis=1))
     if len(failed := np.flatnonzero(~selection.of(finite))):
         notes.append(
             f"The formula has no finite value in {counted(len(failed), 'row')}; "

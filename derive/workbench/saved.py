@@ -66,7 +66,8 @@ def load_fit(path: PathLike) -> SavedFit:
     except (TypeError, ValueError) as error:
         raise damaged(path, "classes") from error
     kept = {field.name: content[field.name] for field in fields(SavedFit)}
-    return SavedFit(**kept | {"classes": classes})
+    kept["classes"] = classes
+    return SavedFit(**kept)
 
 
 def damaged(path: PathLike, key: str) -> InputError:

@@ -13,6 +13,7 @@ import numpy as np
 
 from derive.errors import CheckError
 from derive.runtime import runtime
+from derive.templates._runtime.solvers.strategy import MOST_FOR_NEWTON
 from derive.workbench import plots, saved, summary
 from derive.workbench.building import build_and_read, constants_of
 from derive.workbench.classes import Array
@@ -80,7 +81,7 @@ class Job:
     sources: Sequence[PathLike]
 
     @property
-    def defaults(self) -> Mapping[str, Any]:
+    def defaults(self) -> dict[str, Any]:
         """The spec's own options for `fit`."""
         return dict(self.problem.spec.table.get("fit", {}))
 
@@ -101,12 +102,11 @@ class Job:
             if isinstance(ours, dict) and isinstance(theirs, dict):
                 options[name] = theirs | ours
         absent = None
-        most = runtime.solvers.strategy.MOST_FOR_NEWTON
         if not options.setdefault("stderr", self.defaults.get("stderr", True)):
             absent = "none were asked for"
-        elif len(self.names) > most:
+        elif len(self.names) > MOST_FOR_NEWTON:
             options["stderr"] = False
-            absent = f"none, since there are more than {most} parameters"
+            absent = f"none, since there are more than {MOST_FOR_NEWTON} parameters"
         if self.dataset.weights is not None:
             options["sample_weight"] = self.dataset.weights
         data = {v.identifier: self.dataset.arrays[v.name] for v in self.problem.data}
@@ -219,13 +219,17 @@ class Trained:
     ) -> Figure:
         """Draw the fit with the file's own names. See `derive.workbench.plot`."""
         job, dataset = self.job, self.job.dataset
+        prefix = "" if dataset.selection.table.has_header else "column "
         scene = plots.Scene(
             job.problem,
             job.trainer,
             self.fit,
             dataset.arrays,
             dataset.weights,
-            dataset.columns,
+            {
+                name: [prefix + c for c in each]
+                for name, each in dataset.columns.items()
+            },
             dataset.classes.get("y"),
             job.names,
         )

@@ -67,7 +67,10 @@ def _curve(axes: Axes, scene: Scene) -> Frame:
     style.label(axes, "Data and fitted curve", scene.input_names[0], scene.target_name)
     # A pole between the points must not flatten them.
     seen = np.append(scene.yhat, () if y is None else y)
-    seen = np.append(seen, final.clip(*style.padded(seen, 0.5)))
+    reach = style.padded(seen, 3 if scene.descends else 0.5)
+    for params in scene.states[:1] if scene.descends else ():
+        seen = np.append(seen, scene.predict(params).clip(*reach))
+    seen = np.append(seen, final.clip(*reach))
     axes.set_ylim(style.padded(seen, 0.08))
 
     def line(index: int, trail: bool) -> list[Any]:

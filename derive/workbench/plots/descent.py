@@ -93,7 +93,7 @@ def _entries(scene: Scene, over: Sequence[str]) -> list[int]:
     if not over:
         moved = flat(scene.states[0]) != flat(scene.fit.params)
         return [int(i) for i in np.flatnonzero(moved if moved.any() else ~moved)[:2]]
-    places = {}
+    places: dict[str, int] = {}
     for names in (scene.names, scene.names.values()):
         places |= {name.replace(" ", ""): i for i, name in enumerate(names)}
     entries = [places.get(name.replace(" ", ""), -1) for name in over]
@@ -116,9 +116,7 @@ def _contours(axes: Axes, sides: Sequence[Array], losses: list[list[float]]) -> 
     heights = np.ma.masked_invalid(losses)
     # Quantiles give the valley floor as many lines as the steep walls.
     shares = np.linspace(0, 1, LEVELS) ** 2
-    levels = (
-        np.unique(np.quantile(heights.compressed(), shares)) if heights.count() else []
-    )
+    levels = np.unique(np.quantile(heights.compressed().tolist() or [0], shares))
     if len(levels) > 1:
         from matplotlib.colors import BoundaryNorm
 

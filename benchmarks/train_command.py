@@ -1,0 +1,93 @@
+"""Time `derive-gd train` on a large CSV against a pandas and scikit-learn script.
+
+    python benchmarks/train_command.py [--rows 1000000] [--columns 20] [--repeats 5]
+
+Both are whole processes, run in turn, that read the file, fit an unpenalised model and
+print its estimates and score. Only derive-gd also checks its gradient and gives
+standard errors. scikit-learn keeps its default tolerance, which is the looser one.
+"""
+
+import argparse
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+SCRIPT = """
+import json, sys
+import pandas as pd
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+x = pd.read_csv(sys.argv[2])
+y = x.pop("y")
+model = LinearRegression() if sys.argv[1] == "linear" else LogisticRegression(C=1e300)
+model.fit(x, y)
+params = {"w": model.coef_.ravel().tolist(), "b": model.intercept_.item()}
+print(json.dumps({"params": params, "score": model.score(x, y)}))
+"""
+
+
+def write_data(path: Path, model: str, rows: int, columns: int, digits: int) -> None:
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(columns, rows)).round(digits)
+    z = rng.normal(size=columns) @ x / np.sqrt(columns) + 0.3
+    y = z + rng.logistic(size=rows)
+    y = y.round(digits) if model == "linear" else (y > 0).astype(int)
+    names = [f"x{i}" for i in range(columns)]
+    csv.write_csv(pa.table([*x, y], [*names, "y"]), path)
+
+
+def run(command: list[str]) -> tuple[float, float, list[float]]:
+    """Return the wall time, the CPU time and the weights of one run."""
+    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    begun = time.perf_counter()
+    output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+    wall = time.perf_counter() - begun
+    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
+    return wall, cpu, json.loads(output)["params"]["w"]
+
+
+def compare(model: str, path: Path, repeats: int) -> None:
+    commands = {
+        "derive-gd": ["-m", "derive", "train", model, str(path), "--json"],
+        "pandas + scikit-learn": ["-c", SCRIPT, model, str(path)],
+    }
+    rounds = [
+        [run([sys.executable, *command]) for command in commands.values()]
+        for _ in range(1 + repeats)  # The first warms the caches.
+    ][1:]
+    print(f"{model}, {path.stat().st_size / 1e6:.0f} MB, median of {repeats}")
+    walls = []
+    for name, runs in zip(commands, zip(*rounds, strict=True), strict=True):
+        wall, cpu = (statistics.median(each[i] for each in runs) for i in (0, 1))
+        walls.append(wall)
+        print(f"  {name:<22} {wall:6.2f} s   ({cpu:.2f} s of CPU)")
+    gap = np.abs(np.subtract(rounds[0][0][2], rounds[0][1][2])).max()
+    print(f"  ratio {walls[1] / walls[0]:.2f}; the weights differ by at most {gap:.1e}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--columns", type=int, default=20)
+    parser.add_argument("--digits", type=int, default=6, help="decimals in the file")
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--models", nargs="+", default=["logistic", "linear"])
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "data.csv"
+        for model in given.models:
+            write_data(path, model, given.rows, given.columns, given.digits)
+            compare(model, path, given.repeats)
+
+
+if __name__ == "__main__":
+    main()
