@@ -17,7 +17,7 @@ from .design import apply, products, pull, squares
 from .model import Array
 from .tasks import Point
 
-WIDEST = 1500  # columns of one term that are whitened together
+WIDEST = 1000  # columns of one term that are whitened together
 # A Gram matrix shows singular values down to the root of its rounding error. A second
 # round, on the design as the first has mixed it, shows the rest: the accuracy of QR
 # at the speed of matrix products.
@@ -37,16 +37,24 @@ class Whitening:
     explained: Array  # (kept, mixed): the kept columns' parts along the white ones
     dependent: Array  # white columns that are nothing but rounding
 
+    @cached_property
+    def _entries(self) -> tuple[Array, Array]:
+        return self.places[:, self.mixed], self.places[:, self.kept]
+
     def forward(self, step: Array, out: Array) -> None:
-        white, own = step[..., self.places[:, self.mixed]], self.places[:, self.kept]
-        if self.kept.size:
-            white = white - step[..., own] @ self.explained
-        out[..., self.places[:, self.mixed]] = white @ self.rotation
+        """Write this port's part of what `Basis.forward` returns."""
+        mixed, kept = self._entries
+        white = step.take(mixed, axis=-1)
+        if kept.size:
+            white -= step.take(kept, axis=-1) @ self.explained
+        out[..., mixed] = white @ self.rotation
 
     def backward(self, gradient: Array, out: Array) -> None:
-        white = gradient[self.places[:, self.mixed]] @ self.rotation.T
-        out[self.places[:, self.mixed]] = white
-        out[self.places[:, self.kept]] -= white @ self.explained.T
+        """Write this port's part of what `Basis.backward` returns."""
+        mixed, kept = self._entries
+        out[mixed] = white = gradient[mixed].dot(self.rotation.T)
+        if kept.size:
+            out[kept] -= white.dot(self.explained.T)
 
     def mix(self) -> Array:
         """Return the matrix that gives the new design from the old."""

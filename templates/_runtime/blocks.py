@@ -28,6 +28,7 @@ MOST_THREADS = 8
 THREADED_BLOCKS, THREADED_COMPILED_BLOCKS = 32, 8
 THREADED_WIDTH, BLAS_WIDTH = 12, 40
 MOST_NUMPY_THREADS = 4
+GOLDEN = (5**0.5 - 1) / 2
 
 _ONES = np.ones(MOST_ROWS)
 _ONES.flags.writeable = False
@@ -129,7 +130,7 @@ class Table:
         # One row from each of `count` equal stretches suits sorted data; the golden
         # ratio's multiples keep the choice out of step with any period in the rows.
         stretch = np.arange(count)
-        within = stretch * 0.6180339887498949 % 1
+        within = stretch * GOLDEN % 1
         chosen = ((stretch + within) * (self.count / count)).astype(np.intp)
         if self.count < self.length:
             chosen = self.counted()[chosen]

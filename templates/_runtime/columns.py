@@ -146,28 +146,34 @@ def encode(
                     f"{name} holds the label {label!r}, which is none of the fitted "
                     f"classes {list(classes)}"
                 )
-        codes = np.array([number[label] for label in found])[codes]
+        codes = np.array([number[label] for label in found])[codes.astype(np.intp)]
     return Labels(codes, len(classes)), classes
 
 
 def _distinct(labels: Array, name: str) -> tuple[tuple[Any, ...], Array]:
     """Return the different labels in order, and each row's place among them."""
+    parts = [slice(start, start + CHUNK) for start in range(0, len(labels), CHUNK)]
     if labels.dtype.kind == "f":
         check_finite(labels, name)
-        whole = labels.astype(np.int64)
-        if (fractional := whole != labels).any():
-            row = fractional.argmax()
-            raise ValueError(
-                f"{name} is {labels[row]:g} in row {row}; "
-                "class labels are whole numbers or text"
-            )
-        labels = whole
-    if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < CHUNK:
-        present = np.bincount(labels) > 0  # no sort
-        codes = labels if present.all() else (np.cumsum(present) - 1)[labels]
-        return tuple(np.flatnonzero(present).tolist()), codes
+        for part in parts:
+            for row in np.flatnonzero(labels[part] % 1)[:1] + part.start:
+                raise ValueError(
+                    f"{name} is {labels[row]:g} in row {row}; "
+                    "class labels are whole numbers or text"
+                )
+    least, most = _extremes(labels) if labels.dtype.kind in "fiu" else (-1, 0)
+    if least >= 0 and most < CHUNK:  # no sort, and no temporary as long as the data
+        present = np.zeros(int(most) + 1, bool)
+        for part in parts:
+            present[labels[part].astype(np.intp, copy=False)] = True
+        numbers = tuple(np.flatnonzero(present).tolist())
+        if len(numbers) == len(present):
+            return numbers, labels
+        place = (np.cumsum(present) - 1).astype(np.uint16)
+        codes = [place[labels[part].astype(np.intp)] for part in parts]
+        return numbers, np.concatenate(codes)
     try:
-        found, codes = np.unique(labels, return_inverse=True)
+        found, places = np.unique(labels, return_inverse=True)
     except TypeError as error:
         raise ValueError(
             f"{name} has missing labels, or mixes text and numbers; "
@@ -175,7 +181,7 @@ def _distinct(labels: Array, name: str) -> tuple[tuple[Any, ...], Array]:
         ) from error
     if any(label != label for label in found):
         raise ValueError(f"{name} has missing labels; drop or fill such rows")
-    return tuple(found.tolist()), codes
+    return tuple(found.tolist()), places
 
 
 def _not_finite(

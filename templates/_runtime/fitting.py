@@ -90,6 +90,7 @@ def fit_problem(
         None if method in DESCENTS else settings.max_iterations,
         watch if settings.callback else None,
         objective.penalty if settings.l1 or settings.l2 else None,
+        0.0 if method in DESCENTS else _floor(objective),
     )
     start = Start(objective, known, settings.seed, refine=method not in DESCENTS)
     outcome = _solve(objective, start.x, monitor, method, settings)
@@ -103,6 +104,19 @@ def fit_problem(
     if not (outcome.converged or excused or outcome.end is End.STOPPED):
         raise FitError(result.message, result)
     return result
+
+
+def _floor(objective: Objective) -> float:
+    """Return the loss below which a classifier has separated its classes.
+
+    No probability reaches 1, so unless something holds the parameters back, there is
+    then no minimum. This spares following the loss down to where it underflows.
+    """
+    model = objective.layout.model
+    held = objective.region is not None or objective.l2 is not None
+    if held or model.residuals is not None or not model.classifies:
+        return 0.0
+    return 1e-12 if model.likelihood else 1e-100 * objective.layout.random
 
 
 def _solve(

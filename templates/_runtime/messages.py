@@ -1,7 +1,11 @@
 """How a fit ended, in words that name the cause and the remedy."""
 
 from collections.abc import Sequence
+from math import inf
 
+import numpy as np
+
+from .model import Array
 from .objective import Objective
 from .options import DESCENTS
 from .solvers.progress import End, Outcome
@@ -30,11 +34,10 @@ def describe(
     objective: Objective, outcome: Outcome, method: str, losses: Sequence[float]
 ) -> str:
     """Return the message of a fit that had these losses on its way."""
+    layout = objective.layout
     unit = "epoch" if method in DESCENTS else "iteration"
     count = f"{len(losses)} {unit}{'' if len(losses) == 1 else 's'} of {method}"
-    names = (
-        () if outcome.involved is None else objective.layout.labels(outcome.involved)
-    )
+    names = () if outcome.involved is None else layout.labels(outcome.involved)
     match outcome.end:
         case End.MINIMUM if names:
             return (
@@ -53,7 +56,9 @@ def describe(
                 f"{method} diverged by epoch {len(losses) + 1}; try "
                 f"learning_rate={outcome.rate:.2g}, or method='auto', which needs none"
             )
-        case End.RUNAWAY if _classifies(objective):
+        case End.RUNAWAY if layout.model.classifies and (
+            layout.one_port or layout.random
+        ):
             return (
                 "no minimum: the classes are separable, wholly or in part, so the loss "
                 f"falls for ever as these grow: {listed(names)}; add a penalty such "
@@ -65,6 +70,11 @@ def describe(
                 f"run off to infinity: {listed(names)}; give another start or none, bounds or "
                 "a penalty, or simplify the model"
             )
+    if outcome.end is End.STALLED and (edge := _at_open_bounds(objective, outcome.x)):
+        return (
+            f"no minimum: the loss falls towards a bound of {listed(edge)} on which it "
+            "is undefined; give bounds a little further in, or use a simpler model"
+        )
     cause = (
         "not converged" if outcome.end is End.LIMIT else "stalled on a plateau or ridge"
     )
@@ -76,10 +86,14 @@ def describe(
     )
 
 
-def _classifies(objective: Objective) -> bool:
-    """Tell whether the target is a class, and features' weights can separate it."""
-    model = objective.layout.model
-    target = model.data[-1]
-    classes = target.one_hot or target.values or (target.low, target.high) == (0, 1)
-    linear = objective.layout.one_port or objective.layout.random
-    return bool(classes) and linear and not target.predicts
+def _at_open_bounds(objective: Objective, x: Array) -> list[str]:
+    """Return the entries pressed against a bound that lies outside the domain."""
+    region, names = objective.region, []
+    if region is None:
+        return []
+    for limit in (region.low, region.high):
+        for entry in np.flatnonzero(np.abs(x - limit) < 1e-4)[:LISTED]:
+            there = np.where(np.arange(len(x)) == entry, limit, x)
+            if objective.slope(there)[0] == inf:
+                names.append(objective.layout.label(int(entry)))
+    return names

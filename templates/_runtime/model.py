@@ -133,6 +133,15 @@ class Model(Generic[P]):
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
+    def classifies(self) -> bool:
+        """Whether the target is a class, or the probability of one."""
+        return any(
+            column.one_hot or column.values or (column.low, column.high) == (0, 1)
+            for column in self.data
+            if not column.predicts
+        )
+
+    @cached_property
     def layouts(self) -> dict[Any, Any]:
         """The runtime's cache of what it has worked out for each set of sizes."""
         return {}

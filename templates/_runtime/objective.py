@@ -9,7 +9,7 @@ import numpy as np
 
 from . import tasks
 from .basis import Basis, basis_of
-from .blocks import Block, Rows
+from .blocks import GOLDEN, Block, Rows
 from .columns import SHORT_DOT
 from .design import by_entry
 from .layout import Layout
@@ -161,13 +161,15 @@ class Objective:
 
 def port_curvatures(point: Point, block: Block) -> list[Array]:
     """Return a measure of each port's curvature in each row, from one probe."""
-    errors, slopes, along = point.run("curvature", block)
+    _, _, along = point.run("curvature", block)
     layout, rows, found = point.layout, len(block.weight), []
     for port, shape in enumerate(layout.port_shapes):
-        # Alternating signs, since softmax is flat when all its entries move together.
-        signs = 1.0 - 2 * (np.arange(len(layout.ports[port])) % 2)
+        # Signs in no pattern, since softmax is flat where its entries move together.
+        signs = np.where(
+            np.arange(len(layout.ports[port])) * GOLDEN % 1 < 0.5, 1.0, -1.0
+        )
         change = along(*tasks.unit_direction(layout, port, signs))[port]
-        found.append(np.abs(by_entry(change, shape, rows)).mean(axis=0))
+        found.append(np.abs(signs @ by_entry(change, shape, rows)) / len(signs))
     return found
 
 

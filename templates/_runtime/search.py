@@ -16,7 +16,7 @@ from .solvers.progress import Monitor
 SEARCHED_ROWS = 500
 SEARCHED_PARAMETERS = 100  # with more, a search costs too much and finds too little
 DRAWS, MOST_DRAWS = 60, 400  # for each entry that is searched, and in all
-FINALISTS = 8
+FINALISTS = 10
 TRIAL_ITERATIONS = 60
 
 
@@ -60,7 +60,11 @@ def search(
     ):
         consider(plain)
     plainest = list(ranked)
-    count = min(DRAWS * len(drawn), MOST_DRAWS) if few else (0 if ranked else DRAWS)
+    # A regression with several predictors seldom has valleys to choose between.
+    regression = not objective.least_squares and not draw.constant.all()
+    count = min(DRAWS * len(drawn), MOST_DRAWS)
+    if ranked and (regression or not few):
+        count = DRAWS // 2 if few else 0
     for attempt in range(count):
         # Afresh at first, then one entry at a time in the best so far.
         afresh = attempt < count // 2 or not ranked
@@ -75,7 +79,9 @@ def search(
     if not (refine and few):
         return ranked[0][2]
     # The very best tend to share a valley, so some come from further down.
-    places = np.geomspace(1, max(len(ranked) // 3, 1), FINALISTS).astype(int)
+    places = np.geomspace(
+        1, max(len(ranked) // 3, 1), 2 if regression else FINALISTS
+    ).astype(int)
     finalists = [ranked[place - 1] for place in np.unique(places)] + plainest
     return _best_descent(sample, [found[2] for found in finalists], project)
 

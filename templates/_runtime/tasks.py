@@ -13,6 +13,7 @@ import numpy as np
 
 from .blocks import Block
 from .design import (
+    STACKED,
     Design,
     apply,
     by_entry,
@@ -170,6 +171,14 @@ def _hessian(
     if shapes == [()]:
         (curvature,) = along(1.0)
         return weighted_products(ports[0], weighed(curvature, (), block), ports[0])
+    if layout.one_port and len(ports[0]) == 1 and not block.sparse:
+        (design,), (shape,), entries = ports[0], shapes, layout.port_width
+        if design.size * len(design) <= STACKED:  # one product, where calls cost most
+            units = np.eye(entries).reshape(entries, *shape, 1)
+            by_row = np.concatenate([weighed(along(u)[0], shape, block) for u in units])
+            pairs = (design[:, None] * design).reshape(-1, design.shape[1])
+            square = by_row.dot(pairs.T).reshape(entries, entries, len(design), -1)
+            return np.asarray(square.swapaxes(1, 2).reshape(len(layout.order), -1))
     hessian, top = np.empty((len(layout.order), len(layout.order))), 0
     for p, shape in enumerate(shapes):
         for k, unit in enumerate(np.eye(prod(shape))):

@@ -48,6 +48,14 @@ def test_sorted_rows_in_mixed_units_need_few_passes(build, rng, passes, name):
     assert fit.loss == pytest.approx(build(name).loss(fit.params, x, y), rel=1e-11)
 
 
+def test_weights_that_are_nearly_zero_cost_no_hessian(build, rng, passes):
+    x, y = rng.normal(size=(ROWS, 40)), rng.random(ROWS) < 0.5
+    x[: ROWS // 2, :20], y[: ROWS // 2] = -x[ROWS // 2 :, :20], y[ROWS // 2 :]
+    x[: ROWS // 2, 20:] = x[ROWS // 2 :, 20:]  # by symmetry, half the weights are 0
+    fit = build("logistic").fit(x, y)
+    assert set(passes) == {"sums"} and abs(fit.params.w[:20]).max() < 1e-6
+
+
 def test_a_class_and_a_column_that_a_sample_misses(build, rng):
     x, y = rng.normal(size=(ROWS, 3)), np.zeros(ROWS)
     y[rng.choice(ROWS, 9)] = 1

@@ -50,6 +50,24 @@ def test_a_plateau_is_no_minimum(decay, decaying):
         decay.fit(*decaying, start={"a": 1, "k": 1e5, "c": 0})
 
 
+def test_a_loss_that_is_level_everywhere_near_is_no_minimum(build, decaying):
+    model = build(model="a + b*t", loss="1 - exp(-(y - yhat)^2)", params="a,b")
+    t, y = decaying
+    with pytest.raises(FitError, match="plateau"):
+        model.fit(t, 1e6 + y, start={"a": 0, "b": 0})
+
+
+def test_a_network_without_a_penalty_is_refused_on_separable_classes(build):
+    with pytest.raises(FitError, match="separable"):
+        build("mlp").fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+
+
+def test_a_fall_towards_an_undefined_bound_names_it(build, rng):
+    x, too_even = rng.normal(size=200), rng.binomial(5, 0.5, 200)
+    with pytest.raises(FitError, match="bound of alpha"):
+        build("negative_binomial").fit(x, too_even)
+
+
 def test_a_curve_whose_best_fit_is_at_infinity_is_refused(decay):
     t = np.linspace(0, 10, 20)
     with pytest.raises(FitError, match="infinity"):

@@ -4,7 +4,6 @@ Bounds and `l1` are met by holding the entries that a corner stops, and by keepi
 each step to the face on which it began.
 """
 
-from collections import deque
 from dataclasses import replace
 from functools import partial
 from math import inf, prod
@@ -17,11 +16,11 @@ from ..blocks import Block
 from ..design import pull, squares
 from ..model import Array
 from ..objective import Objective
+from .memory import Memory
 from .probe import examine
 from .progress import End, Monitor, Outcome
 from .spectrum import EPSILON
 
-MEMORY = 20
 # The method's own estimate of the gain left is low, so it must hold for a few steps,
 # unless it has been shrinking briskly.
 TOLERANCE = 1e-12
@@ -47,7 +46,7 @@ def lbfgs(
         return Outcome(x, value, End.UNDEFINED)
     first, previous, calm, brisk, renewal = value, inf, 0, 0, 0
     settled = layout.model.quadratic or (layout.one_port and objective.l2 is None)
-    pairs: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
+    memory = Memory(len(x))
     for iteration in range(monitor.limit or iterations):
         if iteration == renewal:
             renewal = -1 if settled else max(4 * renewal, FIRST_RENEWAL)
@@ -55,12 +54,13 @@ def lbfgs(
             objective = replace(objective, basis=basis)
             scale = np.where(basis.diagonal > 0, basis.diagonal, 1.0) ** -0.5
             gradient = basis.backward(slope)
-            pairs.clear()
-        steepest, free = (
-            (gradient, None) if region is None else region.steepest(x, gradient)
-        )
-        direction = _direction(steepest * scale, pairs, free) * scale
-        gain = -float(direction @ steepest) / 2
+            memory.clear()
+        steepest = gradient
+        if region is not None:
+            steepest, free = region.steepest(x, gradient)
+            memory.restrict(free)
+        direction = memory.direction(steepest * scale) * scale
+        gain = -float(direction.dot(steepest)) / 2
         calm = calm + 1 if gain <= tolerance * abs(value) else 0
         brisk, previous = brisk + 1 if gain < previous / 2 else 0, gain
         sure = calm > PATIENCE or (brisk > 4 and gain <= 10 * tolerance * abs(value))
@@ -69,17 +69,15 @@ def lbfgs(
 
         moved = _search(objective, x, value, steepest, direction)
         if moved is None:
-            if pairs:
-                pairs.clear()
+            if memory.count:
+                memory.clear()
                 continue
             if gain <= 1e-8 * max(abs(value), first - value):
                 return _verdict(objective, x, value, first)
             return Outcome(x, value, End.STALLED)
         step, x, value, slope = moved
         before, gradient = gradient, basis.backward(slope)
-        step, change = step / scale, (gradient - before) * scale
-        if (curvature := float(step @ change)) > 0:
-            pairs.append((step, change, curvature))
+        memory.add(step / scale, (gradient - before) * scale)
         monitor.record(x, value)
     return Outcome(x, value, End.LIMIT)
 
@@ -95,26 +93,6 @@ def _basis(objective: Objective, x: Array) -> Basis:
     return objective.basis_at(x)
 
 
-def _direction(
-    gradient: Array, pairs: deque[tuple[Array, Array, float]], free: Array | None
-) -> Array:
-    """Return the quasi-Newton direction over the free entries, by the two loops."""
-    known = list(pairs)
-    if free is not None and not free.all():
-        masked = ((step * free, change * free) for step, change, _ in known)
-        known = [(s, y, c) for s, y in masked if (c := float(s @ y)) > 0]
-    direction, shares = -gradient, []
-    for step, change, curvature in reversed(known):
-        shares.append(step.dot(direction) / curvature)
-        direction -= shares[-1] * change
-    if known:
-        _, change, curvature = known[-1]
-        direction *= curvature / change.dot(change)
-    for step, change, curvature in known:
-        direction += (shares.pop() - change.dot(direction) / curvature) * step
-    return direction
-
-
 def _search(
     objective: Objective, x: Array, value: float, steepest: Array, direction: Array
 ) -> tuple[Array, Array, float, Array] | None:
@@ -126,7 +104,7 @@ def _search(
         step = length * direction
         if face is not None:
             step = np.minimum(np.maximum(step, face[0] - x), face[1] - x)
-        promised = -float(step @ steepest)
+        promised = -float(step.dot(steepest))
         if 0 <= promised <= EPSILON * abs(value):
             break
         trial = objective.move(x, step)

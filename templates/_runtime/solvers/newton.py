@@ -24,6 +24,7 @@ TOLERANCE = 2e-11
 # the gain, or of each parameter's error.
 NEARLY, LINEAR_TOLERANCE, LINEAR_DIGITS = 1e-9, 1e-17, 5e-8
 SETTLED = 1e-3  # a parameter that runs away keeps moving by more than this share
+CLOSING = 10  # or, once near, by more than so many times that share of its whole way
 SOUND_PIVOT = 1e-10  # with a smaller one, too few digits of the step are right
 EXACT_PIVOT = 1e-4  # with larger ones, a direct solution needs no refinement
 
@@ -68,7 +69,7 @@ def newton(
     if pivot < SOUND_PIVOT:
         return Outcome(x, value, End.STALLED)
 
-    start, previous, slow = x, inf, 0
+    start, previous, slow, unsettled, wary = x, inf, 0, 0, False
     linear = objective.least_squares and not borrowed and tolerance is None
     direct = quadratic and pivot > EXACT_PIVOT and known.gauge is None
     for _ in range(ITERATIONS):
@@ -93,27 +94,34 @@ def newton(
         if done:
             known.hessian = hessian
             settled = quadratic or rough or _within(step, trial, SETTLED)
-            settled = settled or _within(step, abs(trial) + abs(start), SETTLED)
+            if not settled:  # an entry near zero may still be closing in
+                reach = (
+                    abs(trial) + abs(start) + borrowed * abs(trial - start) * CLOSING
+                )
+                settled, unsettled = _within(step, reach, SETTLED), unsettled + 1
             moved = None if borrowed or rough else trial - start
-            if not (settled and _sound(objective, known, gradient, size, gain, moved)):
+            if settled and _sound(objective, known, gradient, size, gain, moved):
+                value = 0.0 if 0 <= value < gain else value - gain
+                monitor.record(trial, value)
+                return Outcome(trial, value, End.MINIMUM, known.redundant)
+            if settled or unsettled > 2:
                 break
-            value = 0.0 if 0 <= value < gain else value - gain
-            monitor.record(trial, value)
-            return Outcome(trial, value, End.MINIMUM, known.redundant)
 
         # A curve can have other valleys, so only a step near the full one is trusted.
         length, shortest = 1.0, 1e-9 if layout.one_port else 0.2
         while length > shortest:
+            enough = value - gain * length / 4 + noise
             if borrowed or quadratic:
                 (found, slope), curved = objective.slope(trial), hessian
-            else:
+            elif not wary or (found := objective.value(trial)) <= enough:
                 found, slope, curved = objective.local(trial, exact=False)
-            if value - found >= gain * length / 4 - noise:
+            if found <= enough:
                 break
             length /= 2 if found - value < 10 * gain else 10
-            trial = objective.move(x, length * step)
+            trial, wary = objective.move(x, length * step), True
         else:
             break
+        wary = length < 1  # no Hessian is spent on a step that may well be too long
         if borrowed:
             curved = _updated(hessian, trial - x, slope - gradient)
         x, value, gradient, hessian, previous = trial, found, slope, curved, gain

@@ -113,8 +113,10 @@ def examine_curvature(spectrum: Spectrum) -> Outcome | Array | None:
 
     # One mixture shows that all are redundant, which is the usual case.
     mixture = scaled(np.sin(1.0 + np.arange(len(flat))) @ [scaled(row) for row in flat])
-    far = (objective.value(x + sign * 4096 * mixture) for sign in (1, -1))
-    if objective.region is None and all(abs(found - value) <= size for found in far):
+    far = [objective.value(x + sign * 4096 * mixture) - value for sign in (1, -1)]
+    if spectrum.flat.all() and spectrum.free.all() and value and max(far) <= size:
+        return Outcome(x, value, End.RUNAWAY, spectrum.free)  # nothing matters here
+    if objective.region is None and all(abs(change) <= size for change in far):
         return None
     # A runaway direction is flat too, and the point itself has gone that way.
     gone = np.linalg.lstsq((flat / reach).T, x / reach)[0] @ flat

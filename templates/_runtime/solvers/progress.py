@@ -56,11 +56,12 @@ class Monitor:
         limit: int | None = None,
         watch: Callable[[int, Array, float], object] | None = None,
         penalty: Callable[[Array], float] | None = None,
+        floor: float = 0.0,  # a loss below it can only be on its way to zero
     ) -> None:
         self.losses: list[float] = []
         self.points: deque[Array] = deque(maxlen=max(KEPT_NUMBERS // size, 1))
         self.limit, self._watch, self._penalty = limit, watch, penalty
-        self._value = 0.0
+        self._value, self._floor = 0.0, floor
 
     def record(self, x: Array, value: float) -> None:
         """Note a step to x, where the objective has this value."""
@@ -72,3 +73,5 @@ class Monitor:
         self._value = value
         if self._watch and self._watch(len(self.losses), x, loss):
             raise Interrupt(Outcome(x, value, End.STOPPED))
+        if abs(value) < self._floor:
+            raise Interrupt(Outcome(x, value, End.RUNAWAY, x != 0))

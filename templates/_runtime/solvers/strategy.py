@@ -24,8 +24,9 @@ SAMPLE_SHARE = 64
 SMALLEST_SAMPLE = 1000
 LARGEST_SAMPLE = 1 << 21  # numbers, unless the parameters ask for more
 SAMPLE_TOLERANCE = 1e-4
-SAMPLE_ITERATIONS = 100
-BEFORE_NEWTON, MOST_ITERATIONS = 2000, 20_000  # of L-BFGS
+SAMPLE_ITERATIONS = 400
+BEFORE_NEWTON, MOST_ITERATIONS = 1000, 20_000  # of L-BFGS
+NETWORK_NEWTON = 60  # iterations; with units to spare, a network's Hessian is singular
 CRAWLING = 50  # iterations, after which linear parameters are solved for outright
 
 
@@ -55,11 +56,12 @@ def minimise(
         outcome = smooth(objective, x, monitor, tolerance)
         if outcome.converged or outcome.end is End.UNDEFINED:
             return outcome
-    small = method == "newton" or objective.layout.size <= FEW
+    few = objective.layout.size <= FEW and not objective.layout.random
+    small = method == "newton" or few
     white = objective.whitened(x) if small else objective
     outcome = _first_minimum(
         follow_kinks(white, x, monitor, width, small, tolerance)
-        for width in ((0.5, 1e-3) if small else (0.1,))
+        for width in ((0.5, 1e-3) if small else (0.03,))
     )
     if outcome.converged and small:
         clear = newton(objective, outcome.x, Monitor())
@@ -153,11 +155,13 @@ def _first_minimum(attempts: Iterator[Outcome]) -> Outcome:
 def _by_lbfgs(
     objective: Objective, x: Array, monitor: Monitor, tolerance: float | None
 ) -> Outcome:
-    size, rows = objective.layout.size, objective.rows
-    cheap = size <= 1000 and rows.count * size**2 <= CHEAP_HESSIAN
+    size, rows, network = objective.layout.size, objective.rows, objective.layout.random
+    cheap = size <= (FEW if network else 1000) and rows.count * size**2 <= CHEAP_HESSIAN
     near = x
     if not rows.sparse and (sample := _sample(objective)) is not None:
-        rough = lbfgs(sample, x, Monitor(), SAMPLE_TOLERANCE, SAMPLE_ITERATIONS).x
+        # A network gains little in each step, and goes on doing so for long.
+        enough = SAMPLE_TOLERANCE / (1000 if objective.layout.random else 1)
+        rough = lbfgs(sample, x, Monitor(), enough, SAMPLE_ITERATIONS).x
         # A sample can be overfitted, which rows that are mostly others will show.
         judge = objective.sample(sample.rows.count // 2 + 1)
         near = rough if judge.value(rough) < judge.value(x) else x
@@ -168,10 +172,19 @@ def _by_lbfgs(
     if cheap and outcome.end is not End.UNDEFINED:
         # Only the Hessian can rule out a saddle and name what is redundant.
         white = objective.whitened(x)
-        return damped_newton(
-            white, outcome.x, monitor, damping=1e-6, tolerance=tolerance
+        steps = NETWORK_NEWTON if network and size > 100 else ITERATIONS
+        outcome = damped_newton(
+            white,
+            outcome.x,
+            monitor,
+            damping=1e-6,
+            tolerance=tolerance,
+            iterations=steps,
         )
-    if outcome.converged and objective.layout.random:
+        if not network or outcome.end in (End.MINIMUM, End.RUNAWAY):
+            return outcome
+        outcome = lbfgs(objective, outcome.x, monitor, tolerance, MOST_ITERATIONS)
+    if outcome.converged and network:
         still = objective.layout.spread("random") & (outcome.x == x) & (x == 0)
         if objective.region is not None:
             still &= ~objective.region.fixed

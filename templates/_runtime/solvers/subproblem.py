@@ -10,9 +10,10 @@ def best_step(
     gradient: Array, hessian: Array, x: Array, region: Region | None
 ) -> tuple[Array, float]:
     """Return the step, and how much the model and `l1` fall along it."""
-    if region is None:
+    if region is None or not region.l1.any():
         step = -np.linalg.solve(hessian, gradient)
-        return step, -float(step.dot(gradient)) / 2
+        if region is None or not region.on_limit(x + step).any():
+            return step, -float(step.dot(gradient)) / 2
     size = np.sqrt(hessian.diagonal())
     unit = hessian / size / size[:, None]
 
