@@ -1,7 +1,7 @@
 """A step on one row → a loop over rows in Python's floats, with NumPy for vectors."""
 
 from derive.calculus.program import unused
-from derive.emit.flow import Node, Step
+from derive.emit.flow import Flow, Node, Step
 from derive.emit.layout import LINE, Group, laid_out, tuple_of
 from derive.emit.listing import (
     ATOM,
@@ -23,11 +23,25 @@ def scalar_code(node: Node) -> str:
 def whole_exponent(node: Node) -> int | None:
     """Return the exponent of a power, if it is a small whole number."""
     exponent = node.args[1].value
-    small = isinstance(exponent, float) and exponent in range(-4, 5) and exponent != 0
-    return int(exponent) if small and isinstance(exponent, float) else None
+    return next((n for n in range(-4, 5) if n and n == exponent), None)
 
 
-class Stepping(Listing):
+class OverRows(Listing):
+    """A loop, in which `x` stands for some of the rows of the argument `all_x`."""
+
+    def __init__(self, flow: Flow, tables: dict[object, str]) -> None:
+        super().__init__(flow, tables)
+        self._columns = {
+            node: unused(f"all_{self.names[node]}", self._taken)
+            for node in flow.inputs
+            if node.rows
+        }
+
+    def _arguments(self) -> list[str]:
+        return [self._columns.get(n) or self.names[n] for n in self.flow.inputs]
+
+
+class Stepping(OverRows):
     """What every loop of descent shares: its arguments, and the order of updates."""
 
     flow: Step
@@ -38,11 +52,6 @@ class Stepping(Listing):
         for _, _, step in flow.changes:
             if step.op != "argument":
                 step.name = ""  # With the rate in it, it is no longer the gradient.
-        self._columns = {
-            node: unused(f"all_{self.names[node]}", self._taken)
-            for node in flow.inputs
-            if node.rows
-        }
         self._visit = unused("visit", self._taken)
         self._rate = unused("rate", self._taken)
 
@@ -50,8 +59,7 @@ class Stepping(Listing):
         return [step for _, _, step in self.flow.changes]
 
     def _arguments(self) -> list[str]:
-        inputs = [self._columns.get(n) or self.names[n] for n in self.flow.inputs]
-        return [*inputs, self._visit, self._rate]
+        return [*super()._arguments(), self._visit, self._rate]
 
     def _write(self, node: Node) -> None:
         super()._write(node)

@@ -136,7 +136,7 @@ class Listing:
     def _write(self, node: Node) -> None:
         room = LINE - self._margin(node) - max(width(node.name) + 5, 20)
         while width((code := self._expression(node)).text) > room:
-            inline = [a for a in node.args if a not in self.names and a.args]
+            inline = [a for a in node.args if a not in self.names and a.op not in FREE]
             if not inline:
                 break
             self._name(max(inline, key=lambda arg: width(self._code[arg].text)))

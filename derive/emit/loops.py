@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from math import inf
 
 from derive.calculus.program import unused
-from derive.emit.descent import Stepping, scalar_code, whole_exponent
+from derive.emit.descent import OverRows, Stepping, scalar_code, whole_exponent
 from derive.emit.flow import Flow, Node
 from derive.emit.layout import Group, Piece, laid_out, literal, tuple_of
-from derive.emit.listing import FREE, Code, Listing, binary
+from derive.emit.listing import FREE, Code, binary
 from derive.language.declarations import identifier
 from derive.language.quantities import Shape
 
@@ -20,10 +20,11 @@ from derive.language.quantities import Shape
 _STATEMENTS = ("@", "T", "sum", "largest", "total", "count")
 
 
-class Loops(Listing):
+class Loops(OverRows):
     """Statements for single operations. A subclass says what loop is around them."""
 
-    reserved = ("lanes", "range", "min", "len")
+    reserved = ("lanes", "range", "min")
+    rows_first = False
 
     def __init__(self, flow: Flow, tables: dict[object, str]) -> None:
         super().__init__(flow, tables)
@@ -96,7 +97,8 @@ class Loops(Listing):
             owner = next(node for node in self.flow.arguments if axis in node.axes)
             array = self._arguments()[self.flow.arguments.index(owner)]
             name = self._sizes[axis] = unused(f"n_{identifier(axis)}", self._taken)
-            self._head.append(f"    {name} = {array}.shape[{owner.axes.index(axis)}]")
+            place = owner.axes.index(axis) + (owner.rows and self.rows_first)
+            self._head.append(f"    {name} = {array}.shape[{place}]")
         return self._sizes[axis]
 
     def _allocate(self, name: str, maker: str, axes: Shape, *more: str) -> None:
@@ -149,6 +151,8 @@ class Loops(Listing):
 
 class CompiledDescent(Loops, Stepping):
     """Descent by row."""
+
+    rows_first = True
 
     def _lines(self) -> list[str]:
         row = unused("row", self._taken)

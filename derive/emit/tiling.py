@@ -15,22 +15,20 @@ class Tiled(Loops):
 
     def __init__(self, flow: Flow, tables: dict[object, str]) -> None:
         super().__init__(flow, tables)
-        self._columns = {
-            node: unused(f"all_{self.names[node]}", self._taken)
-            for node in flow.inputs
-            if node.rows
-        }
         self._rows, self._first, self._count = (
             unused(name, self._taken) for name in ("rows", "first", "count")
         )
         self._after: list[str] = []
+        # Vectors that only meet single vectors and numbers are read where they lie.
+        self._in_place = {node for node in self._columns if len(node.axes) == 1}
+        self._in_place -= set(self._results())
+        for node in flow.nodes:
+            if self._uses[node] and not _is_thin(node):
+                self._in_place -= set(node.args)
 
     @staticmethod
     def serves(flow: Flow) -> bool:
         return any(node.rows for node in flow.inputs)
-
-    def _arguments(self) -> list[str]:
-        return [self._columns.get(n) or self.names[n] for n in self.flow.inputs]
 
     def _lines(self) -> list[str]:
         outputs, rows, first = self.kernel.outputs, self._rows, self._first
@@ -72,7 +70,7 @@ class Tiled(Loops):
         return super()._result(outputs)
 
     def _load(self, node: Node) -> list[str]:
-        if not self._uses[node]:
+        if not self._uses[node] or node in self._in_place:
             return []
         name, column = self.names[node], self._columns[node]
         span = self._first, self._count
@@ -82,6 +80,19 @@ class Tiled(Loops):
         index = self._index(node.axes[:-1])
         load = Group("lanes.load(", [column + index, *span, name + index])
         return self._each(node.axes[:-1], load, 8)
+
+    def _rows_read(self, node: Node) -> tuple[Node, list[str]] | None:
+        """If it reads data in place, return its other operand and which rows."""
+        for data, other in (node.args, node.args[::-1]) if _is_thin(node) else ():
+            if data in self._in_place:
+                return other, [self._columns[data], self._first, self._count]
+        return None
+
+    def _product(self, node: Node, indent: int) -> list[str]:
+        if not (found := self._rows_read(node)):
+            return super()._product(node, indent)
+        operands = [self.names[found[0]], *found[1]]
+        return [laid_out(Group(f"{self.names[node]} = lanes.dot_rows(", operands), 8)]
 
     def _store(self, node: Node, result: str) -> list[str]:
         self._allocate(result, "np.empty", node.axes, self._rows)
@@ -96,6 +107,11 @@ class Tiled(Loops):
         self._allocate(parts, "lanes.partial_sums", node.axes or (1,))
         if node.axes:
             self._allocate(name, "np.empty", node.axes)
+        if found := self._rows_read(node):
+            factor, rows = self._read(found[0]).text, found[1]
+            finish = Group("lanes.row_totals(", [parts, rows[0], name])
+            self._after.append(laid_out(finish, 4))
+            return [laid_out(Group("lanes.add_rows(", [parts, factor, *rows]), 8)]
         across = Group(f"{name}{index} = lanes.across(", [parts + (index or "[0]")])
         self._after += self._each(node.axes, across, 4)
         if self._reads_whole(node):
@@ -106,3 +122,10 @@ class Tiled(Loops):
         place.append(self._k if node.axes else "0")
         add = Group("lanes.add_product(", [*place, *factors, self._count])
         return self._each(node.axes, add, 8)
+
+
+def _is_thin(node: Node) -> bool:
+    """Tell `w @ x`, and the total of a number times x: one product for each entry."""
+    if node.op == "@":
+        return not node.axes and node.args[0].rows != node.args[1].rows
+    return node.op == "total" and sorted(len(arg.axes) for arg in node.args) == [0, 1]

@@ -77,18 +77,19 @@ def _entry(name: str) -> Path | None:
     return file
 
 
-def compiled_for(function: Any, args: tuple[Any, ...], layout: str) -> Any:
+def compiled_for(function: Any, args: list[Any], packed: int) -> Any:
     """Compile the one version that serves all arguments with these numbers of axes."""
 
-    def kind(arg: Any) -> Any:
+    def kind(place: int, arg: Any) -> Any:
         if not np.ndim(arg):
             return types.float64
+        layout = "C" if place < packed else "A"
         element = types.intp if arg.dtype.kind == "i" else types.float64
         return types.Array(element, arg.ndim, layout, readonly=True, aligned=False)
 
     file = _entry(_name(function))
     return numba.njit(
-        [tuple(map(kind, args))],
+        [tuple(kind(*each) for each in enumerate(args))],
         nogil=True,
         cache=file is not None,
         error_model="numpy",

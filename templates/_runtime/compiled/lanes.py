@@ -12,9 +12,19 @@ from typing import Any
 
 import numpy as np
 
+from ..blocks import is_sparse
 from . import elementary
 from .caching import compiled_for
-from .products import add_outer, apply, dot, excess, load
+from .products import (
+    add_outer,
+    add_rows,
+    apply,
+    dot,
+    dot_rows,
+    excess,
+    load,
+    row_totals,
+)
 from .special import linked
 from .tiles import across, add_product, partial_sums, read, tiles, write
 from .vectors import (
@@ -34,19 +44,22 @@ __all__ = [
     "across",
     "add_outer",
     "add_product",
+    "add_rows",
     "apply",
     "dot",
+    "dot_rows",
     "excess",
     "load",
     "partial_sums",
     "read",
+    "row_totals",
     "tiles",
     "write",
 ]
 
-# Beyond this many entries in a parameter, a tile's work leaves the second-level cache
+# Beyond this many entries in a matrix, a tile's work leaves the second-level cache
 # and BLAS does better.
-LARGEST_PARAMETER = 8192
+LARGEST_MATRIX = 8192
 _SPECIAL = "special_"
 
 
@@ -107,47 +120,51 @@ def __getattr__(name: str) -> Any:
 
 
 class _Loop:
-    """A generated loop, compiled when it is first called."""
+    """A generated loop, compiled when it is first called.
 
-    def __init__(self, function: Any, layout: str) -> None:
-        self.function, self.layout = function, layout
+    Its first `packed` arguments are contiguous, and the others may have any strides.
+    """
+
+    def __init__(self, function: Any, packed: int) -> None:
+        self.function, self.packed = function, packed
         self.compiled: Any = None
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, args: list[Any]) -> Any:
+        for place, arg in enumerate(args[: self.packed]):
+            if isinstance(arg, np.ndarray) and not arg.flags.c_contiguous:
+                args[place] = arg.copy()
         if self.compiled is None:
             for name in self.function.__code__.co_names:
                 if name.startswith(_SPECIAL):
                     __getattr__(name)  # Code from the cache needs it linked.
-            self.compiled = compiled_for(self.function, args, self.layout)
+            self.compiled = compiled_for(self.function, args, self.packed)
         return self.compiled(*args)
 
 
 def by_tile(function: Any, on_arrays: Any, parameters: int) -> Callable[..., Any]:
-    """Make a kernel of a loop. Sparse data and large parameters go to `on_arrays`."""
-    loop = _Loop(function, layout="A")
+    """Make a kernel of a loop. Sparse data and large matrices go to `on_arrays`."""
+    loop = _Loop(function, parameters)
 
     def kernel(*args: Any) -> Any:
-        for place, arg in enumerate(args):
-            if type(arg) is not np.ndarray:
-                if hasattr(arg, "tocsr"):
-                    return on_arrays(*args)
-            elif place < parameters and arg.size > LARGEST_PARAMETER:
+        for arg in args[:parameters]:
+            if arg.ndim > 1 and arg.size > LARGEST_MATRIX:
                 return on_arrays(*args)
-        return loop(*args)
+        if any(map(is_sparse, args[parameters:])):
+            return on_arrays(*args)
+        return loop(list(args))
 
     return kernel
 
 
 def by_row(function: Any, parameters: int) -> Callable[..., Any]:
     """Make a kernel of a loop that takes its data with rows first."""
-    loop = _Loop(function, layout="C")
+    loop = _Loop(function, function.__code__.co_argcount)
 
     def kernel(*args: Any) -> Any:
         data = (
-            a.transpose(-1, *range(a.ndim - 1)) if np.ndim(a) > 1 else a
+            a.transpose(-1, *range(a.ndim - 1)) if isinstance(a, np.ndarray) else a
             for a in args[parameters:]
         )
-        given = (*args[:parameters], *data)
-        return loop(*(np.ascontiguousarray(a) if np.ndim(a) else a for a in given))
+        return loop([*args[:parameters], *data])
 
     return kernel

@@ -3,7 +3,8 @@
 from typing import Any
 
 from .caching import helper
-from .tiles import add_product, read, turn
+from .strips import add_strips, dot_strips
+from .tiles import across, add_product, lane_of, read, turn
 from .vectors import REGISTER, ROWS
 
 
@@ -27,6 +28,37 @@ def dot(a: Any, b: Any) -> Any:
     for k in range(len(a)):
         total += a[k] * b[k]
     return total
+
+
+@helper(reordered=True)
+def dot_rows(vector: Any, matrix: Any, first: int, count: int) -> Any:
+    """Return vector @ row for some rows of an (entries, rows) array."""
+    if matrix.strides[0] == 8:
+        return dot_strips(vector, matrix, first, count)
+    total = 0.0
+    for k in range(len(vector)):
+        total += vector[k] * read(matrix[k], first, count)
+    return total
+
+
+@helper()
+def add_rows(totals: Any, factor: Any, matrix: Any, first: int, count: int) -> None:
+    """Add factor * row for some rows of an (entries, rows) array to partial sums."""
+    if matrix.strides[0] == 8:
+        add_strips(totals, factor, matrix, first, count)
+    else:
+        for k in range(len(totals)):
+            add_product(totals, k, factor, read(matrix[k], first, count), count)
+
+
+@helper()
+def row_totals(totals: Any, matrix: Any, out: Any) -> None:
+    """Set `out` to what `add_rows` has gathered, which it keeps as suits the rows."""
+    for k in range(len(out)):
+        if matrix.strides[0] == 8:
+            out[k] = lane_of(totals[k // REGISTER], k % REGISTER)
+        else:
+            out[k] = across(totals[k])
 
 
 @helper(reordered=True)

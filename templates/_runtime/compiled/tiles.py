@@ -20,11 +20,11 @@ from .vectors import (
     types,
 )
 
-_CACHE_LINE = 64
-_REGISTER = ir.VectorType(DOUBLE, REGISTER)
+CACHE_LINE = 64
+STRIP = ir.VectorType(DOUBLE, REGISTER)
 
 
-def _intrinsic(function: Any) -> Any:
+def intrinsic(function: Any) -> Any:
     return extending.intrinsic(function)
 
 
@@ -38,7 +38,7 @@ def _allocator(element: Vector, *, zeroed: bool) -> Any:
             steps = [WHOLE(8 * element.width)]
             for size in reversed(sizes):
                 steps.insert(0, builder.mul(steps[0], size))
-            memory = context.nrt.meminfo_alloc_aligned(builder, steps[0], _CACHE_LINE)
+            memory = context.nrt.meminfo_alloc_aligned(builder, steps[0], CACHE_LINE)
             data = context.nrt.meminfo_data(builder, memory)
             if zeroed:
                 cgutils.memset(builder, data, steps[0], 0)
@@ -56,20 +56,27 @@ def _allocator(element: Vector, *, zeroed: bool) -> Any:
 
         return kind(shape), generate
 
-    return _intrinsic(allocate)
+    return intrinsic(allocate)
 
 
 tiles = _allocator(TILE, zeroed=False)  # an array with a vector for each entry
 partial_sums = _allocator(PARTIAL, zeroed=True)
 
 
-def _address(builder: Any, array: Any, *indices: Any, kind: Any = DOUBLE) -> Any:
+def address(builder: Any, array: Any, *indices: Any, kind: Any = DOUBLE) -> Any:
     offset = WHOLE(0)
     strides = cgutils.unpack_tuple(builder, array.strides)
     for index, stride in zip(indices, strides, strict=True):
         offset = builder.add(offset, builder.mul(index, stride))
     start = builder.bitcast(array.data, cgutils.voidptr_t)
     return builder.bitcast(builder.gep(start, [offset]), kind.as_pointer())
+
+
+def below(builder: Any, count: Any, width: int, first: int = 0) -> Any:
+    """Return the mask of the lanes, numbered from `first`, that are below `count`."""
+    limit = spread(builder, count, width)
+    lanes = ir.Constant(limit.type, list(range(first, first + width)))
+    return builder.icmp_signed("<", lanes, limit)
 
 
 def _copy(builder: Any, array: Any, first: Any, count: Any, vector: Any = None) -> Any:
@@ -81,7 +88,7 @@ def _copy(builder: Any, array: Any, first: Any, count: Any, vector: Any = None) 
     full = builder.icmp_signed("==", count, WHOLE(ROWS))
     with builder.if_else(builder.and_(adjacent, full)) as (at_once, one_by_one):
         with at_once:
-            place = _address(builder, array, first, kind=kind)
+            place = address(builder, array, first, kind=kind)
             if vector is None:
                 builder.store(builder.load(place, align=1), result)
             else:
@@ -91,7 +98,7 @@ def _copy(builder: Any, array: Any, first: Any, count: Any, vector: Any = None) 
             builder.store(vector or ir.Constant(kind, [1.0] * ROWS), spare)
             lanes = builder.bitcast(spare, DOUBLE.as_pointer())
             with cgutils.for_range(builder, count) as loop:
-                entry = _address(builder, array, builder.add(first, loop.index))
+                entry = address(builder, array, builder.add(first, loop.index))
                 lane = builder.gep(lanes, [loop.index])
                 source, target = (entry, lane) if vector is None else (lane, entry)
                 builder.store(builder.load(source, align=1), target, align=1)
@@ -99,7 +106,7 @@ def _copy(builder: Any, array: Any, first: Any, count: Any, vector: Any = None) 
     return builder.load(result)
 
 
-@_intrinsic
+@intrinsic
 def read(typing: Any, column: Any, first: Any, count: Any) -> Any:
     """Return `count` rows of a column as a vector."""
 
@@ -110,7 +117,7 @@ def read(typing: Any, column: Any, first: Any, count: Any) -> Any:
     return TILE(column, types.intp, types.intp), generate
 
 
-@_intrinsic
+@intrinsic
 def write(typing: Any, column: Any, first: Any, count: Any, vector: Any) -> Any:
     """Set `count` rows of a column from a vector."""
 
@@ -121,7 +128,7 @@ def write(typing: Any, column: Any, first: Any, count: Any, vector: Any) -> Any:
     return types.none(column, types.intp, types.intp, TILE), generate
 
 
-def _transposed(builder: Any, square: list[Any]) -> list[Any]:
+def transposed(builder: Any, square: list[Any]) -> list[Any]:
     """Swap ever larger blocks across the diagonal."""
     lanes = range(REGISTER)
     for bit in (1, 2, 4):
@@ -136,7 +143,7 @@ def _transposed(builder: Any, square: list[Any]) -> list[Any]:
     return square
 
 
-@_intrinsic
+@intrinsic
 def turn(typing: Any, matrix: Any, entry: Any, first: Any, lane: Any, tile: Any) -> Any:
     """Copy a square of 8 adjacent entries by 8 rows into a tile."""
 
@@ -146,21 +153,21 @@ def turn(typing: Any, matrix: Any, entry: Any, first: Any, lane: Any, tile: Any)
         entry, first, lane = args[1:4]
         top = builder.add(first, lane)
         rows = [builder.add(top, WHOLE(i)) for i in range(REGISTER)]
-        places = [_address(builder, source, entry, r, kind=_REGISTER) for r in rows]
+        places = [address(builder, source, entry, r, kind=STRIP) for r in rows]
         square = [builder.load(place, align=1) for place in places]
         for row in rows:
             ahead = builder.add(row, WHOLE(ROWS))
-            _prefetch(builder, _address(builder, source, entry, ahead))
-        for i, register in enumerate(_transposed(builder, square)):
+            prefetch(builder, address(builder, source, entry, ahead))
+        for i, register in enumerate(transposed(builder, square)):
             start = builder.gep(target.data, [builder.add(entry, WHOLE(i))])
             place = builder.gep(builder.bitcast(start, DOUBLE.as_pointer()), [lane])
-            builder.store(register, builder.bitcast(place, _REGISTER.as_pointer()), 8)
+            builder.store(register, builder.bitcast(place, STRIP.as_pointer()), 8)
         return context.get_dummy_value()
 
     return types.none(matrix, *[types.intp] * 3, tile), generate
 
 
-def _prefetch(builder: Any, place: Any) -> None:
+def prefetch(builder: Any, place: Any) -> None:
     """Start to bring data into the second-level cache. Any address is harmless."""
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -168,7 +175,7 @@ def _prefetch(builder: Any, place: Any) -> None:
     builder.call(function, [place, INDEX(0), INDEX(2), INDEX(1)])
 
 
-@_intrinsic
+@intrinsic
 def add_product(typing: Any, totals: Any, k: Any, a: Any, b: Any, count: Any) -> Any:
     """Add a*b in the first `count` lanes to one entry of partial sums."""
 
@@ -177,10 +184,8 @@ def add_product(typing: Any, totals: Any, k: Any, a: Any, b: Any, count: Any) ->
         place = builder.gep(array.data, [args[1]])
         values = builder.load(place), args[2], args[3]
         total, a, b = (Value(context, builder, value) for value in values)
-        limit = spread(builder, args[4], REGISTER)
         for first in range(0, ROWS, REGISTER):
-            lanes = ir.Constant(limit.type, list(range(first, first + REGISTER)))
-            used = total.holding(builder.icmp_signed("<", lanes, limit))
+            used = total.holding(below(builder, args[4], REGISTER, first))
             grown = a.part(first, REGISTER).times_plus(b.part(first, REGISTER), total)
             total = total.unless(used, grown)
         builder.store(total.code, place)
@@ -189,7 +194,7 @@ def add_product(typing: Any, totals: Any, k: Any, a: Any, b: Any, count: Any) ->
     return types.none(totals, types.intp, TILE, TILE, types.intp), generate
 
 
-@_intrinsic
+@intrinsic
 def across(typing: Any, total: Any) -> Any:
     """Add up partial sums."""
 
@@ -200,3 +205,11 @@ def across(typing: Any, total: Any) -> Any:
         return builder.extract_element(total.code, INDEX(0))
 
     return types.float64(PARTIAL), generate
+
+
+@intrinsic
+def lane_of(typing: Any, vector: Any, lane: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(*args)
+
+    return types.float64(vector, types.intp), generate
