@@ -120,7 +120,8 @@ def _joined(
             continue
         elif own in shown:
             terms.append(node("*", tree(after), tree(own)))
-            opened += [term * shown[own] for term in sympy.Add.make_args(shown[after])]
+            parts = sympy.Add.make_args(shown[after])
+            opened += [tidy(problem, part * shown[own]) for part in parts]
         else:
             weighted = tensor("sum", step.symbol.axes)(after * step.expr)
             pulled = tidy(problem, _direct(problem, weighted, target))
@@ -132,15 +133,16 @@ def _joined(
     filled = _filled(
         rule, {symbol.name: tree(value) for symbol, value in shown.items()}
     )
-    result, cancelled = slope(problem, target), sympy.Add(*opened)
-    text = writer.notation.text
-    helps = (
-        size(result) < size(cancelled)
-        and "/" in text(filled)
-        and "/" not in text(cancelled)
-    )
+    result = slope(problem, target)
+    # Where a link clears the fractions, show the terms before they are collected.
+    cleared = node("+", *map(tree, opened))
+    helps = len(opened) > 1 and _divides(filled) and not _divides(cleared)
     shown[left] = result
-    yield writer.equation(left, rule, filled, *[cancelled] * helps, result)
+    yield writer.equation(left, rule, filled, *[cleared] * helps, result)
+
+
+def _divides(tree: Node) -> bool:
+    return any(part.kind == "/" for part in tree.walk())
 
 
 def _filled(tree: Node, values: Mapping[str, Node]) -> Node:

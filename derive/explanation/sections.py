@@ -9,7 +9,7 @@ from derive.explanation.writer import Writer, slope_symbol
 from derive.language import Problem
 from derive.language import functions as f
 from derive.language.declarations import Variable
-from derive.language.quantities import Quantity, subexpressions
+from derive.language.quantities import Expr, Quantity, quantities, subexpressions
 from derive.notation import size
 from derive.notation.trees import number
 from derive.proof.derivatives import LEARNING_RATE, slope, update_rule
@@ -53,8 +53,8 @@ def _introduced(opening: str, variables: tuple[Variable, ...]) -> list[object]:
     for i, each in enumerate(variables):
         joint = opening if not i else " and " if i == len(variables) - 1 else ", "
         axes = " by ".join(map(str, each.symbol.axes))
-        note = f"{each.value:g}" if each.symbol.role == "constant" else axes
-        kind = ("", "a vector: ", "a matrix: ")[len(each.symbol.axes)]
+        note = f"{each.value:g} by default" if each.symbol.role == "constant" else axes
+        kind = ("", "a vector over ", "a matrix, ")[len(each.symbol.axes)]
         parts += [joint, each.symbol, f" ({kind}{note})" if note else ""]
     return [*parts, "."] if parts else []
 
@@ -86,16 +86,24 @@ def stable_forms(writer: Writer, derivation: Derivation) -> Iterator[Block]:
         "code computes forms that are equal to them in exact arithmetic. A comparison "
         "counts as 1 if it holds and 0 if not."
     )
-    known = {(step.symbol.name, step.inlined) for step in writer.problem.steps}
-    for symbol, expr in derivation.predictors:
-        if (symbol.name, expr) not in known:
-            yield writer.equation(symbol, expr)
+    stages = {each.symbol: each.expr for each in derivation.kernels["sums"].stages}
+    stages |= derivation.predictors
+    stated = {step.symbol.name: step.inlined for step in writer.problem.steps}
+
+    def defined(*formulas: Expr) -> Iterator[Block]:
+        """Say what the code's own names in some formulas stand for."""
+        for symbol in dict.fromkeys(q for each in formulas for q in quantities(each)):
+            expr = stages.pop(symbol, None)
+            if expr is not None and expr != stated.get(symbol.name):
+                yield from defined(expr)
+                yield writer.equation(symbol, expr)
+
     for form in derivation.stable_forms:
-        first = re.fullmatch("d(.+?)_d(.+)", form.name)
-        plain = first and not form.name.startswith("d2")
-        left = slope_symbol(*first.groups()) if first and plain else Quantity(form.name)
+        first = re.fullmatch("d([^2].*?)_d(.+)", form.name)
+        left = slope_symbol(first[1], first[2]) if first else Quantity(form.name)
         sides = [side for side in (form.before, form.after) if size(side) <= _SIZE]
         if len(sides) == 2:
+            yield from defined(*sides)
             yield writer.equation(left, *sides)
             yield writer.sentence(" ".join(form.reasons))
         else:

@@ -1,5 +1,7 @@
 """Turns formulas into the pieces of a document."""
 
+import re
+
 from derive.explanation.document import Equation, Maths, Sentence
 from derive.language import Problem
 from derive.language.quantities import Expr, Quantity, Shape
@@ -31,6 +33,9 @@ class Writer:
     def equation(
         self, left: Expr | Maths, *sides: Expr | Node, sign: str = "="
     ) -> Equation:
-        """Chain the sides, leaving out any that repeats an earlier one."""
-        distinct = dict.fromkeys(map(self.maths, sides))
-        return Equation(self.maths(left), tuple((sign, side) for side in distinct))
+        """Chain the sides, leaving out any that the next one only reorders."""
+        written = [self.maths(side) for side in sides]
+        marks = [sorted(re.sub(r"[()]|·1$", "", side.text)) for side in written]
+        kept = zip(written, marks, [*marks[1:], None], strict=True)
+        chain = tuple((sign, side) for side, mark, after in kept if mark != after)
+        return Equation(self.maths(left), chain)

@@ -12,15 +12,13 @@ _LINEAR = ("+", "neg", "*", "@", "·", "T", "name", "number")
 
 def with_predictors_named(problem: Problem) -> Problem:
     """Return the same problem with a step for each, so that σ(w·x + b) is σ(z)."""
-    taken = {*problem.symbols, *problem.spec.table.get("example", {}).get("start", ())}
+    taken = problem.symbols
     found = {
         _spelling(step.formula.text, node): None
         for step in problem.steps[:-1]
         for node in _predictors(problem, step.formula.tree)
     }
-    stem = next(
-        stem for stem in ("z", "u", "predictor") if stem not in taken or stem[1:]
-    )
+    stem = "u" if "z" in taken else "z"
     free = (f"{stem}{n or ''}" for n in count(int(len(found) > 1)))
     names = dict(zip(found, (name for name in free if name not in taken), strict=False))
     if not names:
@@ -28,7 +26,7 @@ def with_predictors_named(problem: Problem) -> Problem:
     define: dict[str, str] = {}
     for step in problem.steps[:-1]:
         text = step.formula.text
-        nodes = list(_predictors(problem, step.formula.tree))
+        nodes = list(dict.fromkeys(_predictors(problem, step.formula.tree)))
         for node in nodes:
             spelling = _spelling(text, node)
             define.setdefault(names[spelling], spelling)

@@ -14,6 +14,7 @@ from derive.language.quantities import (
     Quantity,
     Tensor,
     axes_of,
+    is_active,
     subexpressions,
     tensor,
 )
@@ -64,7 +65,9 @@ def _usual_form(expr: Expr) -> Expr:
     """Spell alike what the chain rule and a spec spell differently."""
     if isinstance(expr, f.sigmoid | f.step):
         [u] = expr.args
-        if u.could_extract_minus_sign():
+        moving = filter(is_active, sympy.Add.make_args(u))
+        lead = min(moving, key=lambda term: str(term.as_coeff_Mul()[1]), default=u)
+        if (lead if isinstance(expr, f.step) else u).could_extract_minus_sign():
             return 1 - expr.func(-u)
     if isinstance(expr, Tensor) and expr.operation == "log_softmax":
         return expr.args[0] - tensor("logsumexp", *expr.shapes)(*expr.args)
@@ -123,7 +126,7 @@ def _masked(expr: Expr) -> tuple[Expr, dict[Expr, Expr]]:
 def estimated_terms(expr: Expr) -> int:
     """Estimate the number of terms on multiplying out."""
     if expr.is_Pow:
-        return min(estimated_terms(expr.base), _TERMS + 1) ** int(abs(expr.exp))
+        return int(min(estimated_terms(expr.base), 10**6) ** int(abs(expr.exp)))
     counts = [estimated_terms(arg) for arg in expr.args]
     return sum(counts) if expr.is_Add else prod(counts)
 

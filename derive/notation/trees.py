@@ -111,6 +111,8 @@ class Arranger:
                 tree = tree if exponent == 1 else node("**", tree, number(exponent))
             else:
                 tree = self.tree(base**exponent)
+                if tree.kind == "neg":
+                    scale, tree = -scale, tree.args[0]
             sides[below].append((_rank(base if exponent.is_Rational else factor), tree))
         top, bottom = ([t for _, t in sorted(s, key=lambda x: x[0])] for s in sides)
         if abs(scale.p) != 1 or not top:
@@ -127,8 +129,6 @@ class Arranger:
             return node("@", node("T", args[1]), args[0])
         if expr.operation in ("@", "T"):
             return node(expr.operation, *args)
-        if expr.operation == "log_softmax":
-            return call("log", call("softmax", *args))
         return call(expr.operation, *args)
 
     def _function(self, expr: Expr) -> Node:
@@ -137,6 +137,9 @@ class Arranger:
             return number(float(Fraction(u))) if u > 0 else self.tree(-f.decimal(-u))
         if isinstance(expr, f.times | f.finite):
             return self.tree(sympy.Mul(*expr.args))
+        if expr.entry.parity and u.is_Add and self._oriented(u)[0] < 0:
+            turned = call(expr.func.__name__, self.tree(-u))
+            return turned if expr.entry.parity > 0 else node("neg", turned)
         if isinstance(expr, f.series):
             return call("series", self.tree(u))
         if isinstance(expr, f.step):
@@ -176,7 +179,7 @@ def _chain(factors: list[Node]) -> Node:
 def _rank(base: Expr) -> tuple[int, int]:
     """Order factors as in 2·α·(y - ŷ)·ŷ·(1 - ŷ)·exp(z)·x."""
     if isinstance(base, Quantity):
-        kind = _ROLES[base.role]
+        kind = 2 if base.name == "y" else _ROLES[base.role]
     elif base.is_Add:
         kind = 4 if base.as_coeff_Add()[0] else 2
     else:

@@ -7,8 +7,7 @@ equal, and a proof confirms it, so a diagnosis is never a guess.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from itertools import combinations, islice
-from typing import Any
+from itertools import chain, combinations, islice
 
 import sympy
 
@@ -23,61 +22,68 @@ from derive.proof.points import Points
 from derive.proof.prover import prove
 from derive.proof.search import places
 
-Site = tuple[Expr, Callable[[Expr], Expr]]  # A part, and how to put another there.
+Put = Callable[[Expr], Expr]
+Site = tuple[Expr, Put]  # A part, and how to put another there.
 _SITES, _FACTORS, _SIZE = 40, 7, 150
-_SCALE = Quantity("_scale", "constant")
 
 
 def diagnose(claim: Claim) -> str | None:
-    if claim.update:
-        implied = [
-            (claim.by[0] - s) / LEARNING_RATE for s in (claim.truth, claim.right)
-        ]
-        if LEARNING_RATE not in quantities(claim.right):
-            implied[1] *= LEARNING_RATE
-        truth, right = (tidy(claim.problem, side) for side in implied)
-        if LEARNING_RATE not in quantities(claim.right):
-            if prove(replace(claim, truth=truth, right=right)):
-                return "It leaves out learning_rate."
-            return None
-        slip = diagnose(replace(claim, truth=truth, right=right, update=False))
-        label = derivative_label("E", [claim.by[0].name])
-        taken = Notation(claim.problem).text(right)
-        return slip and f"It steps as if {label} were {taken}. {slip}"
     if size(claim.truth) + size(claim.right) > 4 * _SIZE:
         return None
-    if slip := next(_Comparison(claim).slips(), None):
-        return slip
-    return next(_special_cases(claim), None)
-
-
-def _special_cases(claim: Claim) -> Iterator[str]:
-    """Try the claim for one label at a time, and for the constants' defaults."""
-    problem = claim.problem
-
-    def fixing(values: dict[Quantity, Any]) -> Claim:
-        exact = {symbol: sympy.Rational(repr(v)) for symbol, v in values.items()}
-        return replace(claim, given={**claim.given, **exact})
-
-    for each in problem.constants:
-        if _Comparison(fixing({each.symbol: each.value})).equal(claim.right):
-            yield (
-                f"It holds only for the default, {each.name} = {each.value:g}; "
-                "a caller may give another."
-            )
-    y = problem.symbols.get("y")
-    if y is None or y.role != "data" or y.axes:
-        return
-    labels = [v for v in (y.values[:3] or (1, 0)) if y.low <= v <= y.high]
-    cases = {label: _Comparison(fixing({y: label})) for label in labels}
-    holding = [f"{v:g}" for v, case in cases.items() if case.equal(claim.right)]
-    if len(holding) == 2 and not y.values:
-        yield "It holds if y is 0 or 1. If y takes no other value, declare values = [0, 1]."
+    if claim.update:
+        return _of_update(claim)
+    labels = {label: _Comparison(_fixing(claim, *label)) for label in _labels(claim)}
+    holding = [f"{v:g}" for (_, v), case in labels.items() if case.equal(claim.right)]
+    slips = chain(
+        _Comparison(claim).slips(),
+        (
+            f"Even for y = {value:g} alone: {slip[0].lower()}{slip[1:]}"
+            for (_, value), case in labels.items()
+            if not holding
+            for slip in case.slips()
+        ),
+    )
+    found = [*islice(slips, 1), *_defaults(claim)]
+    if len(holding) > 1 and not claim.problem.symbols["y"].values:
+        found.append("It holds if y is 0 or 1; to assume so, declare values = [0, 1].")
     elif holding:
-        yield f"It holds when y is {' or '.join(holding)}, and not for every y."
-    for label, case in cases.items():
-        if slip := next(case.slips(), None):
-            yield f"Even for y = {label:g} alone: {slip[0].lower()}{slip[1:]}"
+        found.append(f"It holds when y is {' or '.join(holding)}, not for every y.")
+    return " ".join(found)
+
+
+def _of_update(claim: Claim) -> str | None:
+    """Diagnose the derivative that an update rule implies."""
+    has_rate = LEARNING_RATE in quantities(claim.right)
+    start, rate = claim.by[0], LEARNING_RATE if has_rate else 1
+    truth = tidy(claim.problem, (start - claim.truth) / LEARNING_RATE)
+    right = tidy(claim.problem, (start - claim.right) / rate)
+    implied = replace(claim, truth=truth, right=right, update=False)
+    if not has_rate:
+        return "It leaves out learning_rate." if prove(implied) else None
+    label, slip = derivative_label("E", [start.name]), diagnose(implied)
+    taken = Notation(claim.problem).text(right)
+    return slip and f"It steps as if {label} were {taken}. {slip}"
+
+
+def _fixing(claim: Claim, symbol: Quantity, value: float) -> Claim:
+    return replace(claim, given={**claim.given, symbol: sympy.Rational(repr(value))})
+
+
+def _labels(claim: Claim) -> list[tuple[Quantity, float]]:
+    """List the values of y for which a formula may have been worked out alone."""
+    y = claim.problem.symbols.get("y")
+    if y is None or y.role != "data" or y.axes or y in claim.by:
+        return []
+    return [(y, v) for v in (y.values[:3] or (1, 0)) if y.low <= v <= y.high]
+
+
+def _defaults(claim: Claim) -> Iterator[str]:
+    for each in claim.problem.constants[:_FACTORS]:
+        if _Comparison(_fixing(claim, each.symbol, each.value)).equal(claim.right):
+            yield (
+                f"It holds for the default {each.name} = {each.value:g}, but a caller "
+                "may give another."
+            )
 
 
 class _Comparison:
@@ -101,9 +107,9 @@ class _Comparison:
         agree = all(close(n.at(a, place), n.at(b, place)) for n, place in self.samples)
         return agree and prove(replace(self.claim, truth=b, right=a)) is not None
 
-    def scale(self, scaled: Callable[[Expr], Expr], target: Expr) -> Expr:
-        """Find the number c, if there is one, for which scaled(c) is the target."""
-        none, one = scaled(sympy.S.Zero), scaled(sympy.S.One)
+    def scale(self, put: Put, part: Expr, target: Expr, rest: Expr = 0) -> Expr:
+        """Find the number c, if any, for which put(rest + c·part) is the target."""
+        none, one = put(rest + 0 * part), put(rest + part)
         for numbers, place in self.samples:
             a, b, goal = (numbers.at(e, place) for e in (none, one, target))
             if None not in (a, b, goal) and not close(a, b):
@@ -112,11 +118,12 @@ class _Comparison:
                 c = c.limit_denominator(1000)
                 if not close(ratio * c.denominator, c.numerator):
                     return None
-                return sympy.Rational(c) if self.equal(scaled(c), target) else None
+                c = sympy.Rational(c)
+                return c if self.equal(put(rest + c * part), target) else None
         return None
 
     def slips(self) -> Iterator[str]:
-        if (c := self.scale(lambda c: c * self.right, self.truth)) not in (None, 0, 1):
+        if (c := self.scale(_whole, self.right, self.truth)) not in (None, 0, 1):
             yield f"{_off_by(c).capitalize()}."
         yield from self._links()
         yield from self._terms()
@@ -131,9 +138,7 @@ class _Comparison:
             if slope.is_Number:
                 continue
             for part, put in _operands(self.right):
-                c = self.scale(
-                    lambda c, p=part, put=put, s=slope: put(c * s * p), self.truth
-                )  # type: ignore[misc]
+                c = self.scale(put, slope * part, self.truth)
                 if not c:
                     continue
                 link = derivative_label(step.name, [source.name])
@@ -155,10 +160,7 @@ class _Comparison:
     def _terms(self) -> Iterator[str]:
         for part, put in _sites(self.right):
             for term in part.args if part.is_Add else ():
-                c = self.scale(
-                    lambda c, p=part, t=term, put=put: put(p + (c - 1) * t),
-                    self.truth,  # type: ignore[misc]
-                )
+                c = self.scale(put, term, self.truth, part - term)
                 if c == 0:
                     yield f"The term {self.text(term)} does not belong."
                 elif c not in (None, 1):
@@ -174,7 +176,7 @@ class _Comparison:
             for count in range(1, min(len(factors), _FACTORS) + 1)[:3]:
                 for chosen in combinations(factors[:_FACTORS], count):
                     rest = part / sympy.Mul(*chosen)
-                    c = self.scale(lambda c, r=rest, put=put: put(c * r), short)  # type: ignore[misc]
+                    c = self.scale(put, rest, short)
                     if c and 2 * size(rest) >= size(part / rest) - 2:
                         place = "" if part == full else f" in {self.text(part)}"
                         yield message.format(self.text(part / (c * rest))) + f"{place}."
@@ -209,9 +211,13 @@ def _off_by(c: Expr) -> str:
     return scale if c > 0 else f"the sign is wrong, and {scale}"
 
 
+def _whole(new: Expr) -> Expr:
+    return new
+
+
 def _sites(expr: Expr) -> list[Site]:
     """List the parts in which an expression is linear or nearly so, outermost first."""
-    sites: list[Site] = [(expr, lambda new: new)]
+    sites: list[Site] = [(expr, _whole)]
     for part, put in sites:
         if len(sites) < _SITES and size(expr) <= _SIZE and not part.is_Pow:
             sites += [(arg, _putter(part, i, put)) for i, arg in enumerate(part.args)]
@@ -227,7 +233,5 @@ def _operands(expr: Expr) -> list[Site]:
     return [whole, *(site for site in others if site[0] in inner)]
 
 
-def _putter(
-    parent: Expr, i: int, put: Callable[[Expr], Expr]
-) -> Callable[[Expr], Expr]:
+def _putter(parent: Expr, i: int, put: Put) -> Put:
     return lambda new: put(parent.func(*parent.args[:i], new, *parent.args[i + 1 :]))

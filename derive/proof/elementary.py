@@ -24,9 +24,9 @@ _MULTIPLE = 6  # The largest n for which sin(n·u) is expanded, or ψ(u + n) shi
 def exp(case: Case, u: Ratio) -> Ratio:
     result = case.field.number(1)
     for coefficient, term in u.terms():
-        first, *_ = term.generators or [None]
-        if first is not None and first.kind == "log" and term == u.field.power(first):
-            result *= _magnitude(case, first.args[0], coefficient)
+        logs = [generator for generator in term.generators if generator.kind == "log"]
+        if logs and term == u.field.power(logs[0]):
+            result *= _magnitude(case, logs[0].args[0], coefficient)
         else:
             generator = u.field.generator(
                 "exp", term, parts=term.generators, low=0, strict=True
@@ -107,7 +107,7 @@ def sin_and_cos(u: Ratio) -> tuple[Ratio, Ratio]:
     for coefficient, term in u.terms():
         count = abs(coefficient.numerator)
         count = count if count <= _MULTIPLE else 1
-        s, c = _of_angle(term * (abs(coefficient) / Fraction(count)))
+        s, c = _of_angle(term * abs(Fraction(coefficient, count)))
         s *= 1 if coefficient > 0 else -1
         for _ in range(count):
             sin, cos = sin * c + cos * s, cos * c - sin * s

@@ -13,11 +13,12 @@ from derive.language import Problem, Spec, problem_of
 from derive.language.precision import Undefined
 from derive.language.quantities import Expr, Quantity
 from derive.language.spec import check_keys, expect
+from derive.notation import size
 from derive.proof.example_cost import Cost, Position
 from derive.proof.example_rows import Rows, by_name, exact_array, exact_number
 
 STEP = Quantity("k", "constant", low=0, values=(0, 1, 2, 3, 4, 5))
-_STEPS, _WORK = 1000, 300_000
+_STEPS, _WORK = 1000, 50_000
 _RUN_KEYS = ("start", "learning_rate", "steps", "claims")
 _VARIANTS = 8
 
@@ -58,21 +59,18 @@ class Example:
         self.steps = expect(
             table.get("steps", usual), int, f"{where}.steps", "a whole number"
         )
-        most = min(
-            _STEPS,
-            _WORK
-            // (1 + sum(sympy.count_ops(s) for s in self.cost.slopes.values()) * 30),
-        )
-        if self.rate <= 0 or not 0 <= self.steps <= max(most, 3):
+        work = 1 + sum(map(size, self.cost.slopes.values()))
+        most = max(3, min(_STEPS, _WORK // work))
+        if self.rate <= 0 or not 0 <= self.steps <= most:
             raise InputError(
-                f"{where}: learning_rate must be above 0, and steps from 0 to {max(most, 3)}"
+                f"{where}: learning_rate must be above 0, and steps from 0 to {most}"
             )
+        self.start = self._start()
 
-    @cached_property
-    def start(self) -> Position:
+    def _start(self) -> Position:
         where = f"{self.where}.start"
         given = by_name(self.table.get("start", {}), list(self.rows.unknowns), where)
-        values = {}
+        values: dict[Quantity, Expr] = {}
         for each in self.problem.parameters:
             entries = self.rows.unknowns[each.name]
             value = given.get(each.name, each.value or 0)
@@ -126,7 +124,7 @@ class Example:
             yield results
 
     def rates(self) -> list[Result]:
-        """Give the rates past which descent on a bowl overshoots, and stops converging.
+        """Give the rates past which descent on a bowl overshoots, and diverges.
 
         Along the axis of greatest curvature c, a step multiplies the distance to the
         minimum by 1 - rate·c.

@@ -30,7 +30,7 @@ def digits(value: Expr, count: int) -> str:
 
 
 def readings(result: Result) -> tuple[Expr, str, bool]:
-    """Return the value if it is exact and short, its decimals, and if they are exact."""
+    """Return the value if exact and short, its decimals, and if those are exact."""
     value = result.value
     if quantities(value) or (value.is_Integer and result.exact and abs(value) < _SHORT):
         return value, "", True
@@ -65,9 +65,9 @@ def decide_example(
     if further and example.origin not in quantities(claimed):
         start = example.start.values[example.unknowns[0]]
         truth = truth.xreplace({example.origin: start})
-    if not quantities(truth) and not quantities(claimed):
-        if outcome := _by_value(result, claimed):
-            return outcome, [stated(example, result)]
+    numbers = not quantities(result.value) and not quantities(claimed)
+    if numbers and (outcome := _by_value(result, claimed)):
+        return outcome, [stated(example, result)]
     if not result.exact:
         return "unproved", [stated(example, result)]
     claim = Claim(scalar, result.label, formula, truth, claimed, further=further)

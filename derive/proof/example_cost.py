@@ -74,7 +74,7 @@ class Cost:
 
     @cached_property
     def stationary(self) -> list[dict[Quantity, Expr]]:
-        """The isolated points in range where the gradient is 0, if all have a formula."""
+        """The isolated points in range with gradient 0, if all have a formula."""
         if self.curvature is not None:
             if self.curvature.det() == 0:
                 return []
@@ -145,10 +145,10 @@ class Cost:
                 exact = all(sure for _, sure in slopes.values()) and all(
                     v.is_Rational and _bits(v) < self._most_bits for v in moved.values()
                 )
-                rounded = {u: approximate(v, {}) for u, v in moved.items() if not exact}
+                rounded = {u: approximate(v, {}) for u, v in moved.items()}
             except Undefined:
                 return
-            at = Position(moved | rounded, exact)
+            at = Position(moved if exact else rounded, exact)
             yield at
 
     @property

@@ -104,7 +104,7 @@ class NormalForm(Entries[Ratio]):
             terms = (self.entry(arg, place) for arg in expr.args)
             return sum(terms, self.field.number(0))
         if expr.is_Pow:
-            return self._power(*expr.args, place)
+            return self._power(expr.base, expr.exp, place)
         if not isinstance(expr, f.Pointwise):  # SymPy's infinity, for one.
             raise Undefined
         if expr.entry.exact:

@@ -31,7 +31,7 @@ class Proof:
 
 
 def prove(claim: Claim) -> Proof | None:
-    """Show that the two sides have one normal form in every case. None is no verdict."""
+    """Show that both sides have one normal form in every case; None is no verdict."""
     labels = any(each.symbol.values for each in claim.problem.data)
     for discrete in (False, True)[: 1 + labels]:
         setting = _setting(claim, discrete)

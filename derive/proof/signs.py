@@ -52,7 +52,8 @@ def _bounds(monomial: Monomial, chosen: Mapping[Factor, int]) -> Iterator[Constr
                 yield {monomial: side, (): -side * Fraction(end)}, first.strict
         return
     if all(g.low >= -1 and g.high <= 1 and e > 0 for g, e in monomial):
-        yield from (({monomial: side, (): 1}, False) for side in (1, -1))
+        for side in (1, -1):
+            yield {monomial: side, (): 1}, False
     sign, strict = 1, True
     for generator, exponent in monomial:
         decided = 1 if generator.positive else chosen.get(alone(generator))

@@ -64,7 +64,7 @@ def _sum(setting: Setting, index: Index, chosen: Filter, term: Ratio) -> Ratio:
     if not chosen:
         bound, term = _merged(bound, term)
     parts = [*term.generators, *(g for q, _ in chosen for g in parts_of(q))]
-    signs = [possible_signs(dict(poly), {}) for poly in (term.top, *term.bottom)]
+    signs = [possible_signs(q, {}) for q in (term.top, *map(dict, term.bottom))]
     generator = field.generator(
         "sum",
         bound if parts else axis,

@@ -10,7 +10,7 @@ import sympy
 
 from derive.language import functions as f
 from derive.language.expressions import describe
-from derive.language.quantities import Expr, Quantity, quantities, tensor
+from derive.language.quantities import Expr, Quantity, is_active, quantities, tensor
 from derive.language.syntax import Formula, Node
 from derive.notation import Identity, Notation, tidy
 from derive.notation.text import shown
@@ -38,8 +38,8 @@ def decide(claim: Claim) -> tuple[Outcome, list[str]]:
     if not proof or search.counterexample:
         search = _thorough(claim, search.counterexample)
     if witness := search.counterexample:
-        lines = [_at(claim, witness), f"Right: {right_formula}", diagnose(claim)]
-        return "refuted", [line for line in lines if line]
+        said = [_at(claim, witness), f"Right: {right_formula}", diagnose(claim)]
+        return "refuted", [line for line in said if line]
     if search.hole:
         return "unproved", [_at(claim, search.hole), f"Derived: {right_formula}"]
     if not proof:
@@ -91,7 +91,9 @@ def _wrong_shape(claim: Claim) -> str:
 def _any_size(claim: Claim) -> str:
     axes = (axis for each in claim.problem.variables for axis in each.symbol.axes)
     names = [axis for axis in dict.fromkeys(axes) if isinstance(axis, str)]
-    return f", for any number of {listed(names)}" if names else ""
+    if all(name.endswith("s") for name in names):
+        return f", for any number of {listed(names)}" if names else ""
+    return f", for any size of {listed(names)}"
 
 
 def listed(words: list[str], last: str = "and") -> str:
@@ -118,18 +120,19 @@ def _assumptions(claim: Claim, proof: Proof) -> Iterator[str]:
 def _equation(notation: Notation, gap: Expr) -> str:
     minus = [term for term in gap.args if term.could_extract_minus_sign()]
     right = -sum(minus) if gap.is_Add and len(minus) < len(gap.args) else 0 * gap
-    return f"{notation.text(gap + right)} = {notation.text(right)}"
+    sides = sorted((gap + right, right), key=is_active, reverse=True)
+    return " = ".join(map(notation.text, sides))
 
 
 def _conditions(claim: Claim, node: Node) -> Iterator[tuple[str, str]]:
-    """List what the formula as typed needs to be defined, if the ranges do not say so."""
+    """List what the formula as typed needs to be defined, beyond the ranges."""
     for arg in node.args[:1] if node.text == "where" else node.args:
         yield from _conditions(claim, arg)
     if not node.args:
         return
 
     def value(part: Node) -> Expr:
-        text = claim.formula.text[part.start : part.end]
+        text = claim.formula.text[part.start : part.end] if part.args else part.text
         return claim.problem.read(Formula("", text), *claim.further, *claim.given).expr
 
     function, operand = f.BY_SPELLING.get(node.text), node.args[0]
@@ -167,7 +170,8 @@ def _at(claim: Claim, witness: Witness) -> str:
     truth, right = witness.truth, witness.right
     start = f"At {values}: " if values else ""
     if right is None:
-        return f"{start}the claim is not defined, and {place}{claim.label} is {_digits(truth, 6)}."
+        said = f"{place}{claim.label} is {_digits(truth, 6)}"
+        return f"{start}{said}, and the claim is not defined."
     digits = next(
         (n for n in (6, 12, 17) if _digits(truth, n) != _digits(right, n)), 17
     )
