@@ -35,7 +35,7 @@ def digits(found: Any, certified: Any) -> float:
     """Return the fewest correct digits; where the truth is 0, correct decimals."""
     size = np.where(np.equal(certified, 0), 1, np.abs(certified))
     error = np.nan_to_num(np.abs(np.subtract(found, certified)) / size, nan=1.0)
-    return float(-np.log10(np.clip(error.max(), 1e-15, 1)))
+    return abs(float(np.log10(np.clip(error.max(), 1e-15, 1))))
 
 
 @cache

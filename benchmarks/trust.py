@@ -98,11 +98,10 @@ def tables(folder: Path) -> None:
     for name, facts in problems(folder).items():
         answer = ours(published(folder, name), None)
         assert answer, name
+        found = digits(answer[0], facts["published_values"])
         comparable = facts["se_kind"].startswith("inverse Hessian")
         errors = f"{digits(answer[1], facts['published_se']):.1f}" if comparable else ""
-        print(
-            f"| {name} | {digits(answer[0], facts['published_values']):.1f} | {errors} |"
-        )
+        print(f"| {name} | {found:.1f} | {errors} |")
 
 
 if __name__ == "__main__":

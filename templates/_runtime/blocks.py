@@ -4,7 +4,6 @@ The solvers know only `Rows`. `Table` is the kind that this process holds, in me
 or mapped; another kind may compute its blocks elsewhere. Tasks and merges pickle.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -15,19 +14,19 @@ import numpy as np
 
 from .layout import MOST_ROWS, Layout
 from .model import Array
+from .threads import cores, map_in_threads
 
 T = TypeVar("T")
 
 SPARSE_ROWS = 1 << 18  # slicing a sparse matrix copies it, and no cache is gained
 # Blocks merge within fixed groups, so the result does not depend on the threads.
 GROUPS = 16
-MOST_THREADS = 8
-# Handing over the GIL costs as much as one of NumPy's short calls, so its kernels gain
-# from threads only on many blocks that are wide. Wider still, products of matrices
-# run on the threads of BLAS, which ours would only hinder.
-THREADED_BLOCKS, THREADED_COMPILED_BLOCKS = 32, 8
-THREADED_WIDTH, BLAS_WIDTH = 12, 40
-MOST_NUMPY_THREADS = 4
+# Handing over the GIL costs as much as one of NumPy's short calls. So threads pay only
+# on wide blocks, and few can share it unless they spend their time in long calls.
+THREADED_WIDTH = 12
+THREADED_BLOCKS, MOST_THREADS = 32, 4
+THREADED_LONG_BLOCKS, MOST_LONG_THREADS = 6, 16
+LONG_WIDTH = 40
 GOLDEN = (5**0.5 - 1) / 2
 
 _ONES = np.ones(MOST_ROWS)
@@ -185,22 +184,19 @@ class Table:
                 return [reduce(merge, results, head) for head in results]
 
         starts = range(0, self.length, span)
-        groups = _map_in_threads(group, starts, self._threads(blocks, first_order))
+        groups = map_in_threads(group, starts, self._threads(blocks, first_order))
         return reduce(merge, (result for found in groups for result in found))
 
     def _threads(self, blocks: int, first_order: bool) -> int:
         layout = self.layout
-        if first_order and layout.model.compiled:
-            return _cores() if blocks >= THREADED_COMPILED_BLOCKS else 1
-        vectors = first_order and layout.port_width == 1
-        pays = THREADED_WIDTH <= layout.row_width and (
-            vectors or layout.row_width < BLAS_WIDTH
-        )
-        return (
-            min(_cores(), MOST_NUMPY_THREADS)
-            if pays and blocks >= THREADED_BLOCKS
-            else 1
-        )
+        matrices = layout.port_width > 1 or not first_order
+        compiled = first_order and layout.model.compiled
+        if compiled or (matrices and layout.row_width >= LONG_WIDTH):
+            pays, most = blocks >= THREADED_LONG_BLOCKS, MOST_LONG_THREADS
+        else:
+            pays = blocks >= THREADED_BLOCKS and layout.row_width >= THREADED_WIDTH
+            most = MOST_THREADS
+        return min(cores(), most) if pays else 1
 
 
 def _rows_of(column: Any, rows: slice | Array) -> Any:
@@ -218,22 +214,3 @@ def _for_kernel(column: Any) -> Any:
     if column.dtype != np.float64:
         column = column.astype(np.float64)
     return column.T if column.ndim == 2 else np.moveaxis(column, 0, -1)
-
-
-def _cores() -> int:
-    """Return how many threads to use: the cores, or `OMP_NUM_THREADS` if fewer."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, MOST_THREADS, int(asked) if asked.isdigit() else cores)
-
-
-def _map_in_threads(work: Callable[[int], T], items: range, threads: int) -> list[T]:
-    if threads <= 1:
-        return list(map(work, items))
-    # Imported here to keep a trainer's import short. A pool that is not kept cannot
-    # be broken by a fork.
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))

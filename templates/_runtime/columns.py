@@ -1,6 +1,6 @@
 """One piece of the user's data: its type, its values and its class labels."""
 
-from math import inf, isfinite
+from math import inf, isfinite, isnan
 from typing import Any
 
 import numpy as np
@@ -179,7 +179,7 @@ def _distinct(labels: Array, name: str) -> tuple[tuple[Any, ...], Array]:
             f"{name} has missing labels, or mixes text and numbers; "
             "drop or fill such rows"
         ) from error
-    if any(label != label for label in found):
+    if any(isinstance(label, float) and isnan(label) for label in found):
         raise ValueError(f"{name} has missing labels; drop or fill such rows")
     return tuple(found.tolist()), places
 

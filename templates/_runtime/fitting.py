@@ -62,7 +62,7 @@ def _fixed(model: Model[Any], fixed: Any, start: Mapping[str, Any]) -> dict[str,
 def fit_problem(
     problem: Problem[P], settings: Settings, known: Mapping[str, Any]
 ) -> Fit[P]:
-    """Fit a problem that has been read with its `known_values`, wherever its rows are."""
+    """Fit a problem that was read with its `known_values`, wherever its rows are."""
     layout, model = problem.layout, problem.layout.model
     fixed = {} if settings.fixed is None else _fixed(model, settings.fixed, known)
     objective = Objective(

@@ -8,7 +8,7 @@ from typing import Any, Generic
 import numpy as np
 
 from .model import Array, Model, P
-from .parameters import CLASSES, Parameters, assemble, identifier, spoken
+from .parameters import CLASSES, assemble, identifier, spoken
 
 Shape = tuple[int, ...]
 CACHED_LAYOUTS = 32
@@ -167,19 +167,24 @@ def layout_of(model: Model[P], sizes: Mapping[str, int]) -> Layout[P]:
     return layout
 
 
-def by_name(model: Model[Any], given: object, what: str) -> dict[str, Any]:
+def by_name(model: Model[Any], given: Any, what: str) -> dict[str, Any]:
     """Return a `Params` or a dict of the user's with its keys as identifiers."""
     if type(given) is model.params:
         return vars(given)
-    if not isinstance(given, (dict, Parameters, Mapping)):
+    # The Params of a module in another folder come from another copy of the runtime.
+    if hasattr(given, "__dataclass_fields__"):
+        given = vars(given)
+    if not hasattr(given, "items"):
         raise ValueError(
             f"{what} must be a Params or a dict by parameter name, "
             f"not a {type(given).__name__}"
         )
     known = model.params.__dataclass_fields__
-    named = {name if name in known else identifier(name): given[name] for name in given}
+    named = {
+        name if name in known else identifier(name): v for name, v in given.items()
+    }
     for name in named:
-        if name not in known:
+        if name not in known and name != CLASSES:
             raise ValueError(
                 f"{what} names {spoken(name)!r}, which is no parameter of this model; "
                 f"it has {', '.join(map(spoken, known))}"

@@ -67,8 +67,8 @@ def describe(
         case End.RUNAWAY:
             return (
                 "no minimum here: the loss is on a plateau, or falls for ever as these "
-                f"run off to infinity: {listed(names)}; give another start or none, bounds or "
-                "a penalty, or simplify the model"
+                f"run off to infinity: {listed(names)}; give another start or none, "
+                "bounds or a penalty, or simplify the model"
             )
     if outcome.end is End.STALLED and (edge := _at_open_bounds(objective, outcome.x)):
         return (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from math import inf, isfinite, nan
+from math import inf, isfinite, isnan, nan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ class Objective:
 
     @property
     def bends(self) -> bool:
-        """Whether a level valley can be curved, so that it looks flat only from within."""
+        """Whether a level valley can curve, so that it looks flat only from within."""
         return not (self.layout.one_port or self.least_squares or self.widths)
 
     def at(self, x: Array) -> Point:
@@ -64,7 +64,7 @@ class Objective:
         """Return the objective, which is infinite outside the formula's domain."""
         summed = self.rows.reduce(partial(tasks.error, self.at(x)), first_order=True)
         value = summed / self.rows.total + self.penalty(x)
-        return value if value == value else inf
+        return inf if isnan(value) else value
 
     def slope(self, x: Array) -> tuple[float, Array]:
         """Return the objective and its gradient, as `Local` has them."""

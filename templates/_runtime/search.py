@@ -113,7 +113,7 @@ def _best_descent(
 
 
 class _Magnitudes:
-    """Draws values as parameters have them: near 1, a datum, a spread, or 1 over one."""
+    """Draws likely values: near 1, a datum or a spread, or the reciprocal of one."""
 
     def __init__(self, objective: Objective, table: Table, x: Array, seed: int) -> None:
         self._random = np.random.default_rng(seed)

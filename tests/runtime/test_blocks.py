@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import derive
 from derive.runtime import runtime
@@ -12,18 +13,32 @@ def flat(params):
 def test_results_do_not_depend_on_the_number_of_threads(logistic, rng, monkeypatch):
     x, y = rng.normal(size=(300_000, 12)), rng.random(300_000)
     params, found, used = {"w": rng.normal(size=12), "b": 1}, [], []
-    in_threads = runtime.blocks._map_in_threads
+    in_threads = runtime.blocks.map_in_threads
     monkeypatch.setattr(
         runtime.blocks,
-        "_map_in_threads",
+        "map_in_threads",
         lambda work, items, threads: (
             used.append(threads) or in_threads(work, items, threads)
         ),
     )
     for cores in (1, 2, 3):
-        monkeypatch.setattr(runtime.blocks, "_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(runtime.blocks, "cores", lambda cores=cores: cores)
         found.append(logistic.loss_and_gradient(params, x, y))
     assert used == [1, 2, 3] and found[0] == found[1] == found[2]
+
+
+def test_blas_has_one_thread_during_a_pass_and_its_own_after():
+    def counts(_=None):
+        pools = threadpool_info()
+        return {
+            p["num_threads"] for p in pools if "numpy" in p["filepath"].split("/")[-2]
+        }
+
+    if not counts():
+        pytest.skip("this NumPy does not bundle OpenBLAS")
+    with threadpool_limits(2):
+        assert runtime.threads.map_in_threads(counts, range(2), 2) == [{1}, {1}]
+        assert counts() == {2}
 
 
 def test_blocks_add_up_to_the_whole(logistic, rng):

@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -19,6 +20,11 @@ def test_params_are_immutable_copies(logistic):
         with pytest.raises(ValueError, match="read-only"):
             value.w[0] = 0
     assert logistic.Params(**params) == params != logistic.Params(w=w, b=3)
+
+
+def test_params_from_another_copy_of_the_runtime_are_accepted(logistic):
+    other = dataclasses.make_dataclass("Params", ["w", "b"])(w=[1.0], b=0.0)
+    assert logistic.predict(other, [0]).tolist() == [0.5]
 
 
 def test_any_name_can_be_a_parameter():

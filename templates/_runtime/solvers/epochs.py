@@ -1,6 +1,6 @@
 """One epoch of gradient descent as the textbook has it, with momentum, or of Adam."""
 
-from math import inf, nan
+from math import inf, isnan, nan
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Epochs:
             gradient = slope + hessian @ (x - centre)
             value = height + float((x - centre) @ (slope + gradient)) / 2
             if not abs(value) < 1e-3 * abs(height):
-                return (value if value < inf else inf), gradient
+                return (inf if isnan(value) else value), gradient
         self._anchor = (x, *objective.local(x))
         return self._anchor[1:3]
 

@@ -37,10 +37,13 @@ class Judge:
         """
         objective, x, value = spectrum.objective, spectrum.x, spectrum.value
         size, previous, self.previous = abs(value), self.previous, gain
+        step = objective.move(x, step) - x
+        reach = np.maximum(np.abs(x), np.abs(self.start))
+        settled = (np.abs(step) <= SETTLED * reach).all()
         spent = (
             gain <= NOTHING * size + spectrum.grain
             or previous <= gain <= spectrum.noise
-            or (stuck and gain <= NOISY * size + 100 * spectrum.noise)
+            or (stuck and gain <= NOISY * size * settled + 100 * spectrum.noise)
         )
         # A loss that falls towards zero for ever always has most of itself to gain.
         fallen = self.first - value if exact else 0.0
@@ -49,9 +52,6 @@ class Judge:
         if value == 0 and gain == 0:
             return Outcome(x, value, End.MINIMUM)  # every row is met, as margins can be
 
-        step = objective.move(x, step) - x
-        reach = np.maximum(np.abs(x), np.abs(self.start))
-        settled = (np.abs(step) <= SETTLED * reach).all()
         if not settled:
             moving = np.where(np.abs(step) > 1e-9 * reach, step, 0)
             probe = visible(moving, gain, value, spectrum.noise)
