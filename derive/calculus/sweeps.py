@@ -128,7 +128,16 @@ class Sweeps:
         if expr.operation == "logsumexp":
             return self._chain(slope, _softmax(expr))
         if expr.operation == "log_softmax":
-            return slope - f.exp(stage.symbol) * tensor("sum", out)(slope)
+            shares, total = f.exp(stage.symbol), tensor("sum", out)
+            share = slope - shares * total(slope)
+            if (
+                self.tidy is None
+                or self.program.cut(total(slope), chained=True).is_Number
+            ):
+                return share
+            # These sum to 0. Taking off what they do sum to restores a sure class.
+            share = self.program.let("", share, out, chained=True)
+            return share - shares * total(share)
         other, shape = self._factor(expr.args[1 - i]), expr.shapes[1 - i]
         if not out:
             return slope * other

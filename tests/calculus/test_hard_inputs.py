@@ -120,3 +120,9 @@ def test_a_sure_class_keeps_its_digits():
 def test_an_operand_that_simplifies_to_a_number_keeps_its_length():
     module = trainer("p*sum(x - x + 1)", "yhat*y", "p", data={"x": {"shape": ["k"]}})
     assert module.loss({"p": 1}, [[5, 6, 7]], [1]) == 3
+
+
+def test_a_sure_class_keeps_its_digits_under_any_loss():
+    module = trainer("x @ softmax(z)", "yhat*y", "z[k]", data={"x": {"shape": ["k"]}})
+    slope = module.gradient({"z": [40, 0]}, [[1, 3]], [1]).z
+    assert slope == pytest.approx(np.array([-2, 2]) * np.exp(-40), rel=1e-13, abs=0)

@@ -99,9 +99,10 @@ def true_value(expr: Expr, point: Point) -> float:
         )
         return nan if value is None else float(value)
     arithmetic = Arithmetic(_MOST_BITS_IF_SLOW if is_slow(expr) else 768)
-    near, nearer = (
-        exact(expr, point, arithmetic, arithmetic.mp.ldexp(1, -n)) for n in (100, 200)
-    )
+    near = exact(expr, point, arithmetic, arithmetic.mp.ldexp(1, -100))
+    if not arithmetic.mp.isfinite(near):
+        return nan
+    nearer = exact(expr, point, arithmetic, arithmetic.mp.ldexp(1, -200))
     if abs(near - nearer) <= 1e-15 * abs(near):
         return float(nearer)
     return 0.0 if abs(nearer) < abs(near) / 256 else nan
