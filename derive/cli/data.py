@@ -28,6 +28,7 @@ def train(
     model: Model = None,
     loss: Loss = None,
     params: Params = None,
+    likelihood: flags.Likelihood = None,
     y: flags.Y = None,
     x: flags.X = None,
     column: flags.Column = None,
@@ -107,7 +108,7 @@ def train(
         "shuffle": shuffle,
     }
     spec, constants = paths[0] if paths[1:] else None, values.constants(constant)
-    keys = {"model": model, "loss": loss, "params": params}
+    keys = {"model": model, "loss": loss, "params": params, "likelihood": likelihood}
     with Bar("reading and deriving") as bar:
         job = workbench.prepare(spec, paths[-1], choices, read, constants, **keys)
         if not as_json:

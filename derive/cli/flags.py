@@ -25,6 +25,10 @@ Texts = list[str] | None
 Whole = int | None
 Real = float | None
 
+Likelihood = Annotated[
+    bool | None, _flag("", "Whether the loss is a negative log-likelihood.")
+]
+
 # Which columns play which part.
 Y = Annotated[Text, _flag("COLUMN", "The target.", "--y")]
 X = Annotated[Text, _flag("A,B,...", "The columns of x, or of the only input.", "--x")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
@@ -112,14 +113,19 @@ def classes_of(
         return _coded(problem, name, labels, codes) if whole else None
     if not text:
         return None  # The trainer names the first value that is out of range.
-    remedy = "Replace them with numbers"
+    raise _unsuited(name, values, "two classes" if len(codes) == 2 else "numbers")
+
+
+def _unsuited(name: str, values: Array, wanted: str) -> ValueError:
+    """Refuse text, pointing at the rarest label, which may be a slip."""
+    labels = [label for label, _ in Counter(values.tolist()).most_common()]
+    remedy = "Correct the column"
     if name == "y":
-        remedy = f"Give each a number, as in --labels '{labels[0]}=0,...'"
-    if name == "y" and len(labels) > 2:
-        remedy = "For more than two classes, use a one-hot model such as softmax"
-    raise InputError(
-        f"{name} must be {'two classes' if len(codes) == 2 else 'numbers'}, and its "
-        f"column holds the labels {listed(labels, 8)}. {remedy}."
+        remedy += f", or give each label a number, as in --labels '{labels[0]}=0,...'"
+        remedy += ", or use a one-hot model such as softmax" * (len(labels) > 2)
+    return ValueError(
+        f"{name} must be {wanted}, and holds the labels {listed(map(repr, labels), 8)}; "
+        f"the rarest is in row {(values == labels[-1]).argmax()}. {remedy}."
     )
 
 

@@ -78,7 +78,8 @@ def dataset_of(problem: Problem, table: Table, choices: Choices) -> Dataset:
             text = bool(given) or (may and columns[0].kind == "text")
         values = values_of(variable, columns, selection, text=text)
         if values.ndim == 1 and (text or name == "y" or variable.one_hot):
-            found = classes_of(problem, variable, values, given)
+            with as_input_errors(selection.reworded):
+                found = classes_of(problem, variable, values, given)
         elif variable.one_hot:
             found = Classes([column.name for column in columns])
         arrays[name] = coded(variable, values, found, selection)

@@ -64,7 +64,10 @@ def _curve(axes: Axes, scene: Scene) -> Frame:
         for k, name in enumerate(along):
             axes.plot([], [], color=f"C{k}", label=style.plain(name))
         _legend(axes, len(along))
-    style.label(axes, "Data and fitted curve", scene.input_names[0], scene.target_name)
+    up = scene.target_name
+    if scene.classes and scene.classes.codes and str(scene.classes):
+        up += f" ({scene.classes})"
+    style.label(axes, "Data and fitted curve", scene.input_names[0], up)
     # A pole between the points must not flatten them.
     seen = np.append(scene.yhat, () if y is None else y)
     reach = style.padded(seen, 3 if scene.descends else 0.5)

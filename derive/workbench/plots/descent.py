@@ -13,7 +13,8 @@ from derive.workbench.plots.scene import Scene
 from derive.workbench.plots.style import Axes, Frame
 from derive.workbench.wording import listed
 
-CURVE_POINTS, GRID, LEVELS = 200, 33, 14
+CURVE_POINTS, LEVELS = 200, 14
+FINE_GRID, COARSE_GRID, COSTLY = 51, 25, 100_000  # COSTLY is rows times parameters.
 MOST_MARKED, TANGENTS = 200, 30
 
 
@@ -40,7 +41,8 @@ def surface(axes: Axes, scene: Scene, over: Sequence[str] = ()) -> Frame:
     entries = _entries(scene, over)
     path = np.array([flat(state)[entries] for state in scene.states])
     names = [list(scene.names.values())[entry] for entry in entries]
-    count = CURVE_POINTS if len(entries) == 1 else GRID
+    grid = FINE_GRID if len(scene.rows) * len(scene.names) < COSTLY else COARSE_GRID
+    count = CURVE_POINTS if len(entries) == 1 else grid
     sides = [
         _side(scene, e, way, count) for e, way in zip(entries, path.T, strict=True)
     ]
@@ -115,7 +117,7 @@ def _side(scene: Scene, entry: int, way: Array, count: int) -> Array:
 def _contours(axes: Axes, sides: Sequence[Array], losses: list[list[float]]) -> None:
     heights = np.ma.masked_invalid(losses)
     # Quantiles give the valley floor as many lines as the steep walls.
-    shares = np.linspace(0, 1, LEVELS) ** 2
+    shares = np.linspace(0, 1, LEVELS) ** 1.6
     levels = np.unique(np.quantile(heights.compressed().tolist() or [0], shares))
     if len(levels) > 1:
         from matplotlib.colors import BoundaryNorm

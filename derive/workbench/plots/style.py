@@ -26,11 +26,13 @@ def plain(text: object) -> str:
 def label(axes: Axes, title: str, x: object, y: object) -> None:
     axes.set_title(plain(title), loc="left")
     axes.set(xlabel=plain(x), ylabel=plain(y))
+    if axes.get_xscale() == "linear":
+        axes.locator_params(axis="x", nbins=6)  # Long numbers would run together.
 
 
 def scatter(axes: Axes, x: Array, y: Array, rows: int, **style: Any) -> None:
     """Draw points, smaller and fainter the more `rows` there are."""
-    size, alpha = (26, 0.9) if rows <= 300 else (6, 0.4)
+    size, alpha = np.interp(rows, (100, 1000), (26, 7)), 0.9 if rows < 1000 else 0.4
     axes.scatter(x, y, s=size, alpha=alpha, linewidths=0, zorder=3, **style)
 
 
