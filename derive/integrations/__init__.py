@@ -1,0 +1,1 @@
+"""Adapters for other libraries: `sklearn`, `boosting`, `optimize` and `dask`."""

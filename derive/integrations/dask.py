@@ -1,0 +1,262 @@
+"""A fit over Dask arrays: the solvers run here, and the block sums on the workers.
+
+Each chunk of rows is checked once and persisted. The scheduler keeps the recipe for
+it, so the chunks of a worker that is lost are computed again on another.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from operator import add
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from derive.errors import InputError
+from derive.extras import require
+from derive.integrations.trainers import ModelSource, call_of, model_of, trainer_for
+from derive.runtime import runtime
+
+T = TypeVar("T")
+MERGED = 8  # results in one task, so that no process holds a Hessian for every chunk
+LARGEST_SAMPLE = 1 << 27  # bytes that are brought to this process
+
+
+def fit(spec: ModelSource, /, *data: Any, **named: Any) -> "runtime.Fit[Any]":
+    """Fit on the current Dask scheduler, with the arguments of a trainer's `fit`."""
+    trainer = trainer_for(spec)
+    model, call = model_of(trainer), call_of(trainer, data, named)
+    settings = runtime.options.settings_of(model.defaults, call.options)
+    known = runtime.fitting.known_values(model, settings)
+    given = dict(zip((c.spoken for c in model.data), call.data, strict=True))
+    if settings.sample_weight is not None:
+        given["sample_weight"] = settings.sample_weight
+    problem = _problem(model, _aligned(given), call.constants, known)
+    try:
+        return runtime.fitting.fit_problem(problem, settings, known)
+    except runtime.FitError as error:
+        if isinstance(spec, ModuleType) and not isinstance(error, spec.FitError):
+            raise spec.FitError(str(error), error.fit) from None  # its folder's own
+        raise
+
+
+class Chunk(NamedTuple):
+    """What this process knows of some checked rows."""
+
+    first: int
+    length: int
+    counted: int
+    total: float
+    size: int  # in bytes
+    sparse: bool
+
+
+class Distributed:
+    """The runtime's `Rows`, held by the workers as (columns, weights)."""
+
+    def __init__(
+        self,
+        layout: "runtime.layout.Layout[Any]",
+        held: Sequence[tuple[Any, Chunk]],
+        weighted: bool,
+    ) -> None:
+        self._layout, self._held, self.weighted = layout, held, weighted
+        self._samples: dict[int, runtime.blocks.Table] = {}
+        self._size = sum(chunk.size for _, chunk in held)
+        self.count = sum(chunk.counted for _, chunk in held)
+        self.total = sum(chunk.total for _, chunk in held)
+        self.sparse = any(chunk.sparse for _, chunk in held)
+
+    def reduce(
+        self,
+        task: Callable[["runtime.blocks.Block"], T],
+        merge: Callable[[T, T], T] = add,
+        *,
+        first_order: bool = False,
+    ) -> T:
+        delayed = require("dask", "dask").delayed
+        # One node holds the parameters, so that they are sent once.
+        work = delayed(partial(_reduced, self._layout, task, merge, first_order))
+        found = [delayed(_apply)(work, rows, chunk) for rows, chunk in self._held]
+        while len(found) > 1:
+            groups = (found[i : i + MERGED] for i in range(0, len(found), MERGED))
+            found = [delayed(partial(_merged, merge))(group) for group in groups]
+        result: T = found[0].compute()
+        return result
+
+    def sample(self, count: int) -> "runtime.blocks.Table":
+        count = min(count, self.count, self.count * LARGEST_SAMPLE // self._size + 1)
+        if count not in self._samples:
+            dask = require("dask", "dask")
+            ends = np.cumsum([chunk.counted for _, chunk in self._held]).tolist()
+            shares = np.diff([0, *(end * count // self.count for end in ends)])
+            parts = dask.compute(
+                *(
+                    dask.delayed(partial(_sampled, self._layout, chunk, share))(rows)
+                    for (rows, chunk), share in zip(self._held, shares, strict=True)
+                    if share
+                )
+            )
+            *columns, weight = map(_joined, zip(*parts, strict=True))
+            table = runtime.blocks.Table(self._layout, columns, len(weight), weight)
+            self._samples[count] = table
+        return self._samples[count]
+
+    def check(self) -> None:
+        """Do nothing: no check was put off."""
+
+
+def _aligned(given: Mapping[str, Any]) -> list[Any]:
+    """Return Dask arrays that are cut at the same rows, and along no other axis."""
+    arrays = require("dask.array", "dask")
+    found, lazy = {}, []
+    for name, data in given.items():
+        if hasattr(data, "to_dask_array"):
+            data = data.to_dask_array(lengths=True)
+        if not isinstance(data, arrays.Array):
+            found[name] = arrays.from_array(runtime.columns.as_array(data, name), -1)
+            continue
+        if np.isnan(data.shape).any():
+            data = data.copy().compute_chunk_sizes()
+        found[name] = data
+        lazy.append(data)
+    if not lazy:
+        raise InputError("none of the data is a Dask array; use the trainer's own fit")
+    lengths = {name: len(array) if array.ndim else 0 for name, array in found.items()}
+    if len(set(lengths.values())) > 1 or not all(lengths.values()):
+        listed = ", ".join(f"{name} has {rows}" for name, rows in lengths.items())
+        raise InputError(f"the data must have the same number of rows, not 0: {listed}")
+    cuts = max(lazy, key=lambda array: array.size).chunks[0]  # the costliest to move
+    return [a.rechunk((cuts, *a.shape[1:])) for a in found.values()]
+
+
+def _problem(
+    model: "runtime.Model[Any]",
+    arrays: Sequence[Any],
+    constants: Sequence[Any],
+    known: Mapping[str, Any],
+) -> "runtime.inputs.Problem[Any]":
+    """Check the chunks where they are, and keep them there."""
+    dask = require("dask", "dask")
+    cuts = arrays[0].chunks[0]
+    firsts = (np.cumsum(cuts) - cuts)[np.nonzero(cuts)].tolist()
+    # Together, so that work which they share is done once. The workers keep them for
+    # as long as this name does.
+    arrays = dask.persist(*arrays)
+    pieces = [array.to_delayed().ravel()[np.nonzero(cuts)] for array in arrays]
+    for column, array, labels in zip(model.data, arrays, pieces, strict=False):
+        if column.one_hot and array.shape[1:] in ((), (1,)):
+            classes = _classes(column, labels, firsts, known)
+            known = {**known, runtime.parameters.CLASSES: classes}
+    read = partial(_read, model, constants, known)
+    both = [
+        dask.delayed(partial(_placed, first, read, first), nout=2)(*piece)
+        for first, *piece in zip(firsts, *pieces, strict=True)
+    ]
+    rows, facts = dask.persist(*zip(*map(tuple, both), strict=True))
+    facts = dask.compute(*facts)
+    held = [
+        (r, chunk) for r, (chunk, _) in zip(rows, facts, strict=True) if chunk.counted
+    ]
+    if not held:
+        raise InputError("sample_weight is zero in every row; some row must count")
+    layout, numbers, classes = facts[0][1]
+    whole = Distributed(layout, held, weighted=len(arrays) > len(model.data))
+    return runtime.inputs.Problem(layout, whole, numbers, classes)
+
+
+def _classes(
+    column: "runtime.Column",
+    labels: Sequence[Any],
+    firsts: Sequence[int],
+    known: Mapping[str, Any],
+) -> tuple[Any, ...]:
+    """Return the classes of all chunks, since one chunk may lack some."""
+    dask = require("dask", "dask")
+    each = dask.compute(
+        *(
+            dask.delayed(partial(_placed, first, _labels, column.spoken))(piece)
+            for first, piece in zip(firsts, labels, strict=True)
+        )
+    )
+    distinct = np.array([label for found in each for label in found], dtype=object)
+    size = column.shape[0] if isinstance(column.shape[0], int) else None
+    fitted = known.get(runtime.parameters.CLASSES)
+    return runtime.columns.encode(distinct, column.spoken, fitted, size)[1]
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], runtime.blocks.Labels):
+        codes = np.concatenate([part.codes for part in parts])
+        return runtime.blocks.Labels(codes, parts[0].classes)
+    if any(map(runtime.blocks.is_sparse, parts)):
+        return sparse.vstack(parts, format="csr")
+    return np.concatenate(parts)
+
+
+# The rest runs on the workers.
+
+
+def _placed(first: int, work: Callable[..., T], *arguments: Any) -> T:
+    try:
+        return work(*arguments)
+    except ValueError as error:
+        place = f" (rows count from the chunk that begins at row {first})"
+        raise ValueError(f"{error}{place if first else ''}") from None
+
+
+def _labels(name: str, labels: Any) -> tuple[Any, ...]:
+    return runtime.columns.encode(np.ravel(labels), name, None, None)[1]
+
+
+@np.errstate(all="ignore")
+def _read(
+    model: "runtime.Model[Any]",
+    constants: Sequence[Any],
+    known: Mapping[str, Any],
+    first: int,
+    *pieces: Any,
+) -> tuple[Any, Any]:
+    """Return checked rows as plain arrays, whose size Dask knows, and their facts."""
+    data, weights = pieces[: len(model.data)], pieces[len(model.data) :]
+    idle = bool(weights) and not np.any(weights[0])
+    weight = weights[0] if weights and not idle else None
+    problem = runtime.inputs.read(model, data, constants, weight, known)
+    table = problem.rows
+    assert isinstance(table, runtime.blocks.Table)
+    size = require("dask.sizeof", "dask").sizeof(list(pieces))
+    counted = 0 if idle else table.count
+    chunk = Chunk(first, table.length, counted, table.total, size, table.sparse)
+    shared = problem.layout, problem.constants, problem.classes
+    return (table.columns, table.weight), (chunk, shared)
+
+
+def _table(layout: Any, rows: Any, chunk: Chunk) -> "runtime.blocks.Table":
+    columns, weight = rows
+    table = runtime.blocks.Table(layout, columns, chunk.length, weight)
+    table.first = chunk.first
+    return table
+
+
+def _apply(work: Callable[..., T], *arguments: Any) -> T:
+    return work(*arguments)
+
+
+@np.errstate(all="ignore")
+def _reduced(
+    layout: Any, task: Any, merge: Any, first_order: bool, rows: Any, chunk: Chunk
+) -> Any:
+    return _table(layout, rows, chunk).reduce(task, merge, first_order=first_order)
+
+
+@np.errstate(all="ignore")
+def _merged(merge: Callable[[T, T], T], results: Sequence[T]) -> T:
+    return reduce(merge, results)
+
+
+def _sampled(layout: Any, chunk: Chunk, share: int, rows: Any) -> list[Any]:
+    table = _table(layout, rows, chunk).sample(share)
+    counted = table.counted()
+    weight = np.ones(table.length) if table.weight is None else table.weight
+    return [column[counted] for column in (*table.columns, weight)]

@@ -1,0 +1,266 @@
+"""A scikit-learn regressor and classifier from a spec."""
+
+# The library is asked for first, so that its absence gets a remedy.
+# ruff: noqa: E402
+
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from types import ModuleType
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from derive.emit.loading import Trainer
+from derive.errors import InputError
+from derive.extras import require
+from derive.integrations.columns import Places, places_of, taken
+from derive.integrations.trainers import (
+    ModelSource,
+    model_of,
+    split_keywords,
+    trainer_for,
+)
+from derive.integrations.traits import linear_terms, predicts_probabilities
+from derive.runtime import runtime
+
+require("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+Array = NDArray[Any]
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    _DEFAULT: ClassVar[str]
+
+    def __init__(
+        self,
+        spec: ModelSource = None,
+        *,
+        l1: float | None = None,
+        l2: float | None = None,
+        columns: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+        **keywords: Any,
+    ) -> None:
+        self.spec = _copyable(spec)
+        self.l1, self.l2 = l1, l2
+        self.columns, self.random_state = columns, random_state
+        self._keywords = keywords
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments, with any further keywords that were given."""
+        return {**super().get_params(deep), **self._keywords}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments or further keywords, whose names `fit` checks."""
+        for name, value in params.items():
+            if name in self._get_param_names():
+                setattr(self, name, _copyable(value))
+            else:
+                self._keywords = {**self._keywords, name: value}
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inputs = super().__sklearn_tags__(), self._data()[:-1]
+        tags.input_tags.sparse = any(column.sparse for column in inputs)
+        tags.input_tags.positive_only = all(column.low >= 0 for column in inputs)
+        return tags
+
+    @property
+    def coef_(self) -> Any:
+        """The weights on the columns of X, where the model is one of `w @ x + b`."""
+        return linear_terms(self._fitted_trainer, self.fit_)[0]
+
+    @property
+    def intercept_(self) -> Any:
+        """What is added to `X @ coef_.T`."""
+        return linear_terms(self._fitted_trainer, self.fit_)[1]
+
+    def _trainer(self) -> Trainer:
+        keys, _ = split_keywords(self._keywords)
+        named = self.spec is not None or keys
+        return trainer_for(self.spec if named else self._DEFAULT, **keys)
+
+    def _data(self) -> tuple["runtime.Column", ...]:
+        data = model_of(self._trainer()).data
+        if len(data) < 2 or data[-1].name != "y":
+            raise InputError("an estimator needs a spec with an input and a target y")
+        return data
+
+    def _validated(self, *data: Any, **how: Any) -> Any:
+        sparse = "csr" if self.__sklearn_tags__().input_tags.sparse else False
+        return validate_data(self, *data, accept_sparse=sparse, **how)
+
+    def _fit(self, X: Any, y: Array, sample_weight: Any) -> Self:
+        trainer, (_, options) = self._trainer(), split_keywords(self._keywords)
+        model = model_of(trainer)
+        known = (*model.constants, *runtime.FitOptions.__annotations__)
+        for name in options.keys() - known:
+            raise InputError(
+                f"{name} is neither an option of fit nor a constant of this model, "
+                f"which has {', '.join(model.constants) or 'none'}"
+            )
+        options |= {"l1": self.l1, "l2": self.l2}
+        if sample_weight is not None:
+            options["sample_weight"] = sample_weight
+        if self.random_state is not None:
+            options["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
+        headings = list(getattr(self, "feature_names_in_", ()))
+        places = places_of(model.data[:-1], X.shape[1], headings, self.columns or {})
+        self.fit_ = _fitted(trainer, {**taken(X, places), "y": y}, options)
+        self.params_, self.n_iter_ = self.fit_.params, self.fit_.iterations
+        self._fitted_trainer = trainer
+        read = [column.name for column in model.data if column.predicts]
+        self._places: Places = {n: at for n, at in places.items() if n in read}
+        return self
+
+    def _predictions(self, X: Any) -> Array:
+        check_is_fitted(self, "fit_")
+        X = self._validated(X, reset=False)
+        found: Array = self.fit_.predict(**taken(X, self._places))
+        return found if self._places else np.repeat(found[None], X.shape[0], axis=0)
+
+
+class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """Fits a spec's model to numbers.
+
+    Args:
+        spec: A built-in's name, a path, a dict or a trainer; `linear` by default.
+        l1, l2: The penalties of the trainer's `fit`.
+        columns: For a spec with several inputs, the column or columns of X that each
+            takes, by position or by heading.
+        random_state: Gives the trainer's `seed`.
+        **keywords: The spec's constants, other options of `fit`, or keys of a spec.
+    """
+
+    _DEFAULT = "linear"
+
+    def __sklearn_tags__(self) -> Any:
+        tags, target = super().__sklearn_tags__(), self._data()[-1]
+        tags.target_tags.positive_only = target.low >= 0
+        tags.target_tags.multi_output = bool(target.shape)
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the parameters with the least loss."""
+        several = bool(self._data()[-1].shape)
+        X, y = self._validated(X, y, y_numeric=True, multi_output=several)
+        self._flat = y.ndim == 1
+        return self._fit(X, y[:, None] if several and self._flat else y, sample_weight)
+
+    def predict(self, X: Any) -> Array:
+        """Return the model's prediction for each row."""
+        found = self._predictions(X)
+        return found.reshape(len(found)) if self._flat else found
+
+
+def _has_probabilities(classifier: "Classifier") -> bool:
+    return predicts_probabilities(classifier._trainer())
+
+
+class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """Fits a spec's model to labels. The arguments are `Regressor`'s.
+
+    A spec whose y is `one_hot`, such as the default `softmax`, takes any number of
+    classes. One whose y has two `values`, or a `min` and a `max`, takes two.
+    """
+
+    _DEFAULT = "softmax"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self._data()[-1].one_hot
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the parameters with the least loss."""
+        X, y = self._validated(X, y)
+        check_classification_targets(y)
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y holds only one class; a classifier needs two")
+        if self._data()[-1].one_hot:
+            return self._fit(X, numbers, sample_weight)
+        if len(self.classes_) > 2:
+            raise InputError(
+                "Only binary classification is supported. For more classes, use a spec "
+                "whose y is one_hot, such as softmax, or OneVsRestClassifier"
+            )
+        self._codes = self._two_codes()
+        return self._fit(X, self._codes[numbers], sample_weight)
+
+    def predict(self, X: Any) -> Array:
+        """Return the class of each row."""
+        scores = self._scores(X)
+        numbers = scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(int)
+        return np.asarray(self.classes_[numbers])
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each class, in the order of `classes_`."""
+        found = self._predictions(X)
+        return found if found.ndim > 1 else np.column_stack([1 - found, found])
+
+    @available_if(lambda self: not _has_probabilities(self))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Array:
+        """Return each class's score; of two, one that is positive for the second."""
+        return self._scores(X)
+
+    def _scores(self, X: Any) -> Array:
+        found = self._predictions(X)
+        if found.ndim > 1:
+            return found[:, 1] - found[:, 0] if found.shape[1] == 2 else found
+        middle = 0.5 if _has_probabilities(self) else self._codes.mean()
+        return np.asarray(found - middle)
+
+    def _two_codes(self) -> Array:
+        """Return the values of y that stand for the two classes."""
+        target = self._data()[-1]
+        codes = np.sort(target.values or (target.low, target.high))
+        if not target.shape and len(codes) == 2 and np.isfinite(codes).all():
+            return codes
+        if not (target.shape or target.values) and _has_probabilities(self):
+            return np.array([0.0, 1.0])
+        raise InputError(
+            "the spec does not say how classes are coded; declare y with "
+            "values = [0, 1], values = [-1, 1] or one_hot = true"
+        )
+
+
+def _copyable(value: Any) -> Any:
+    """Replace a generated module, which can be neither cloned nor pickled."""
+    return trainer_for(value) if isinstance(value, ModuleType) else value
+
+
+def _fitted(trainer: Trainer, data: Mapping[str, Any], options: dict[str, Any]) -> Any:
+    """Fit, and as scikit-learn does, warn of a fit that ends short of a minimum.
+
+    Where there is none, as for separable classes, the last state is arbitrary. If the
+    user has left the penalty open, scikit-learn's own default then settles it.
+    """
+    try:
+        return trainer.fit(**data, **options)
+    except runtime.FitError as error:
+        if error.fit is None or error.fit.method in runtime.options.DESCENTS:
+            raise  # it never began, or it diverged
+        fit, message = error.fit, str(error)
+    model = model_of(trainer)
+    chosen = {
+        k for k, v in (*options.items(), *model.defaults.items()) if v is not None
+    }
+    left_open = not chosen & {"l1", "l2", "max_iterations"}
+    if left_open and any(parameter.penalised for parameter in model.parameters):
+        l2 = 1 / float(np.sum(options.get("sample_weight", len(data["y"]))))
+        with suppress(runtime.FitError):
+            fit = trainer.fit(**data, **{**options, "l2": l2})
+            message += f"\nIt was fitted with l2={l2:.3g}, scikit-learn's C=1, instead."
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    return fit
