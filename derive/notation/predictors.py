@@ -59,6 +59,6 @@ def _predictors(problem: Problem, node: Node, inside: bool = False) -> Iterator[
     ):
         yield node
         return
-    inside = node.kind == "call" or (inside and node.kind == "neg")
+    inside = node.kind == "call" or (inside and node.kind in ("neg", "/"))
     for arg in node.args:
         yield from _predictors(problem, arg, inside)

@@ -40,7 +40,8 @@ def tidy(problem: Problem, expr: Expr) -> Expr:
         candidates = [_named(each, symbol, definition) for each in candidates]
         for part, value in _inverse(symbol, definition):
             candidates[1] = candidates[1].xreplace({part: value})
-    return min((_factored(each, one_hot) for each in candidates), key=size)
+    forms = (_factored(each, one_hot) for each in candidates)
+    return min((_rebuilt(each, _powers_joined) for each in forms), key=size)
 
 
 @lru_cache(MEMO)
@@ -93,7 +94,13 @@ def _named(expr: Expr, symbol: Quantity, definition: Expr) -> Expr:
     swaps = {definition: symbol}
     if definition.is_Add:
         swaps[-definition] = -symbol
-    return expr.xreplace(swaps)
+    factors = set(definition.args) if definition.is_Mul else None
+
+    def inside(part: Expr) -> Expr:
+        has_all = factors and part.is_Mul and factors <= set(part.args)
+        return part / definition * symbol if has_all else part
+
+    return _rebuilt(expr.xreplace(swaps), inside)
 
 
 def _inverse(symbol: Quantity, definition: Expr) -> Iterator[tuple[Expr, Expr]]:
@@ -159,18 +166,28 @@ def _factored(expr: Expr, one_hot: frozenset[Quantity]) -> Expr:
     whole = expr.func(*args)
     if not (whole.is_Add or whole.is_Mul):
         return whole
-    best = min(_factor(whole), whole, key=size)
-    return min(best, _powers_joined(best), key=size)
+    return min(_factor(whole), whole, key=size)
 
 
 def _powers_joined(expr: Expr) -> Expr:
+    """Join the powers of one base in a product, and its exponentials, if shorter."""
+    if not (expr.is_Mul or expr.is_Pow):
+        return expr
     powers: dict[Expr, Expr] = {}
+    raised = sympy.S.Zero
     for factor in sympy.Mul.make_args(expr):
         base, exponent = factor.as_base_exp()
-        if isinstance(base, f.exp) and exponent.is_Integer:
-            base, exponent = f.exp(base.args[0] * exponent), sympy.S.One
-        powers[base] = powers.get(base, 0) + exponent
-    return sympy.Mul(*(base**exponent for base, exponent in powers.items()))
+        if isinstance(base, f.exp):
+            raised += base.args[0] * exponent
+        else:
+            powers[base] = powers.get(base, 0) + exponent
+    for base in list(powers):
+        below = f.cosh(*base.args) if isinstance(base, f.sinh) else None
+        if below in powers and powers[below] == -powers[base]:
+            tanh = f.tanh(*base.args)
+            powers |= {tanh: powers.get(tanh, 0) + powers[base], base: 0, below: 0}
+    joined = sympy.Mul(f.exp(raised), *(base**n for base, n in powers.items()))
+    return min(joined, expr, key=size)
 
 
 def _linear(expr: Tensor, args: list[Expr], one_hot: frozenset[Quantity]) -> Expr:

@@ -87,6 +87,8 @@ class Arranger:
         return (-scale, -rest) if flip else (scale, rest)
 
     def _sum(self, expr: Expr) -> Node:
+        if isinstance(1 - expr, f.step):
+            return self.tree(f.step(-(1 - expr).args[0]))
         terms = expr.as_ordered_terms()
         if (
             len(terms) == 2

@@ -72,11 +72,16 @@ class Setting:
 
 
 class Case:
-    """Answers questions from the choices made so far, or asks for a split."""
+    """Answers questions from the choices made so far, or asks for a split.
+
+    Attributes:
+        thin: It holds on no open set: it has a tie, or an exponent that must be whole.
+    """
 
     def __init__(self, setting: Setting, choices: Choices) -> None:
         self.setting, self.choices, self.field = setting, choices, setting.algebra
         self.signs = {q: int(a) for q, a in choices.items() if isinstance(q, tuple)}
+        self.thin = 0 in self.signs.values()
 
     def possible(self, poly: p.Poly) -> tuple[int, ...]:
         self.field.spend(10 * (len(poly) + len(self.signs)))

@@ -89,6 +89,7 @@ def power(case: Case, base: Ratio, sign: int, exponent: Ratio) -> Ratio:
     if sign > 0:
         return size
     # The power is real only where the exponent is whole, and there it has a sign.
+    case.thin = True
     shift = _whole_part(exponent)
     rest = exponent - shift
     parity = case.field.generator(

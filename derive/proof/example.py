@@ -110,7 +110,7 @@ class Example:
             return [self.at(formula, self.start) for formula in self.formulas()]
         except Undefined:
             raise InputError(
-                f"{self.where}: the cost has no derivative at the start; give another start"
+                f"{self.where}: the cost has no derivative at the start; give another"
             ) from None
 
     def stationary(self) -> Iterator[list[Result]]:

@@ -105,11 +105,11 @@ def _in_case(claim: Claim, place: Place, case: Case) -> bool | None:
         return None
     finally:
         setting.in_model = False
-    truth = None
     try:
-        truth = form.entry(claim.truth, place)
-        return case.vanishes(truth - form.entry(claim.right, place))
+        return case.vanishes(
+            form.entry(claim.truth, place) - form.entry(claim.right, place)
+        )
     except Undefined:
+        # On an open set the model has a derivative, so the claim must have a value.
         setting.partial = True
-        # Off a tie, the model is smooth: it has a derivative, and we have lost it.
-        return False if truth is None and 0 not in case.signs.values() else None
+        return None if case.thin else False

@@ -159,8 +159,10 @@ def test_a_claim_that_is_wrong_in_few_places_is_refuted(problem, verdict, name, 
     assert prove(read_claim(named, *sides_of(claim), "claim")) is None
 
 
-@pytest.mark.parametrize("factor", ["sqrt(x)^2", "exp(log(x))"])
-def test_a_claim_undefined_for_half_the_data_is_not_proved(verdict, factor):
+@pytest.mark.parametrize(
+    "factor", ["sqrt(x)^2", "exp(log(x))", "x/(x > 0)", "x/(x < 5000)"]
+)
+def test_a_claim_undefined_on_a_whole_region_is_not_proved(verdict, factor):
     found = verdict("line", f"dE/dtheta = 2*(yhat - y)*{factor}")
     assert found.verdict == "unproved"
     assert "the claim is not defined" in found.detail
