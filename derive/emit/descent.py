@@ -1,5 +1,7 @@
 """A step on one row → a loop over rows in Python's floats, with NumPy for vectors."""
 
+from typing import NamedTuple
+
 from derive.calculus.program import unused
 from derive.emit.flow import Flow, Node, Step
 from derive.emit.layout import LINE, Group, laid_out, tuple_of
@@ -41,6 +43,17 @@ class OverRows(Listing):
         return [self._columns.get(n) or self.names[n] for n in self.flow.inputs]
 
 
+class Predictor(NamedTuple):
+    """A vector w that is read only in `w @ x`, and whose step is `factor * x`.
+
+    The next row's product follows from the factor, without waiting for the new w.
+    """
+
+    product: Node
+    x: Node
+    factor: Node
+
+
 class Stepping(OverRows):
     """What every loop of descent shares: its arguments, and the order of updates."""
 
@@ -54,6 +67,31 @@ class Stepping(OverRows):
                 step.name = ""  # With the rate in it, it is no longer the gradient.
         self._visit = unused("visit", self._taken)
         self._rate = unused("rate", self._taken)
+        self._predictors: dict[Node, Predictor] = {}
+        for w, _, step in flow.changes:
+            if found := self._predictor(w, step):
+                self._predictors[w] = found
+                self._name(found.product)
+                self._uses[found.product] = self._uses[step] = 0
+                self._uses[found.x] -= 2
+
+    def _predictor(self, w: Node, step: Node) -> Predictor | None:
+        if not (step.op == "*" and self._uses[w] == self._uses[step] == 1):
+            return None
+        factor, x = step.args
+        if factor.axes or not (x in self._columns and len(x.axes) == 1):
+            return None
+        for node in self.flow.nodes:
+            if node.op == "@" and set(node.args) == {w, x} and self._uses[node]:
+                # Were the product itself a step, it would be replaced too soon.
+                alone = not node.axes and node not in (factor, *self._results())
+                return Predictor(node, x, factor) if alone else None
+        return None
+
+    def _factor(self, w: Node, sign: str) -> str:
+        """Return the multiple of x to take from w."""
+        code = self._read(self._predictors[w].factor)
+        return code.text if sign == "-" else f"-{code.within(ATOM)}"
 
     def _results(self) -> list[Node]:
         return [step for _, _, step in self.flow.changes]
@@ -69,7 +107,9 @@ class Stepping(OverRows):
 
     def _reads_parameter(self, node: Node) -> bool:
         return any(
-            arg in self._parameters or (arg.op == "T" and self._reads_parameter(arg))
+            arg in self._parameters
+            or any(arg is each.product for each in self._predictors.values())
+            or (arg.op == "T" and self._reads_parameter(arg))
             for arg in node.args
         )
 
@@ -82,7 +122,7 @@ class Stepping(OverRows):
 
 
 class Descent(Stepping):
-    reserved = ("math", "floats", "float")
+    reserved = ("math", "floats", "float", "next")
 
     @staticmethod
     def serves(flow: Step) -> bool:
@@ -128,15 +168,25 @@ class Descent(Stepping):
         first = f"    for {', '.join(row)} in {rows}:"
         if len(row) == 1 or width(first) > LINE:
             first = laid_out(tuple_of(row, "for "), 4, f" in {rows}:")
+        starts, updates = [], []
+        for w, sign, step in self.flow.changes:
+            if w not in self._predictors:
+                updates.append(f"        {names[w]} {sign}= {self._read(step).text}")
+                continue
+            product, x, _ = self._predictors[w]
+            source = unused("products", self._taken)
+            operands = [names[w], self._columns[x], self._visit]
+            starts.append(laid_out(Group(f"{source} = floats.products(", operands), 4))
+            starts.append(f"    {names[product]} = next({source})")
+            send = Group(f"{names[product]} = {source}.send(", [self._factor(w, sign)])
+            updates.append(laid_out(send, 8))
         return [
             *self._copies(),
             *(f"    {name} = float({name})" for name in numbers),
+            *starts,
             laid_out(Group(f"{rows} = floats.each_row(", [self._visit, *columns]), 4),
             first,
             *(f"    {line}" for line in self._assignments(inner=False)),
-            *(
-                f"        {names[parameter]} {sign}= {self._read(step).text}"
-                for parameter, sign, step in self.flow.changes
-            ),
+            *updates,
             self._return(),
         ]

@@ -154,18 +154,32 @@ class CompiledDescent(Loops, Stepping):
 
     rows_first = True
 
+    reserved = (*Loops.reserved, "enumerate")
+
     def _lines(self) -> list[str]:
-        row = unused("row", self._taken)
+        turn, row = (unused(name, self._taken) for name in ("turn", "row"))
         body = [f"    for {row} in {self._visit}:"]
-        for node, column in self._columns.items():
-            if self._uses[node]:
-                entry = Code(f"{column}[{row}]")
-                if node is self.flow.weight:
-                    entry = binary(Code(self._rate), "*", entry)
-                body.append(f"        {self.names[node]} = {entry.text}")
+        if self._predictors:
+            body = [f"    for {turn}, {row} in enumerate({self._visit}):"]
+        reads = [node for node in self._columns if self._uses[node]]
+        for node in reads:
+            entry = Code(f"{self._columns[node]}[{row}]")
+            if node is self.flow.weight:
+                entry = binary(Code(self._rate), "*", entry)
+            body.append(f"        {self.names[node]} = {entry.text}")
         for node in self._computed():
             body += self._statements(node, 8)
-        for parameter, sign, step in self.flow.changes:
-            update = f"{self._read(parameter).text} {sign}= {self._read(step).text}"
-            body += self._each(parameter.axes, update, 8)
-        return [*self._head, *self._copies(), *self._buffers, *body, self._return()]
+        starts = []
+        for w, sign, step in self.flow.changes:
+            if w not in self._predictors:
+                update = f"{self._read(w).text} {sign}= {self._read(step).text}"
+                body += self._each(w.axes, update, 8)
+                continue
+            product, x, _ = self._predictors[w]
+            name, column = self.names[product], self._columns[x]
+            first = [self.names[w], f"{column}[{self._visit}[0]]"]
+            starts.append(laid_out(Group(f"{name} = lanes.dot(", first), 4))
+            operands = [self.names[w], self._factor(w, sign), column, self._visit, turn]
+            body.append(laid_out(Group(f"{name} = lanes.advance(", operands), 8))
+        head = [*self._head, *self._copies(), *self._buffers, *starts]
+        return [*head, *body, self._return()]

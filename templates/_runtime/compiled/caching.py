@@ -51,11 +51,12 @@ def _name(function: Any) -> str:
     return f"{function.__name__}_{_digest((parts, series, _SUPPORT))}"
 
 
-def helper(*, reordered: bool = False) -> Callable[[Any], Any]:
+def helper(*, reordered: bool = False, inlined: bool = False) -> Callable[[Any], Any]:
     """Compile a function that loops call. Only `reordered` lets a sum be regrouped."""
     liberties = {"reassoc", "contract"} if reordered else False
     compiled = numba.njit(
         fastmath=liberties,
+        forceinline=inlined,
         error_model="numpy",
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,

@@ -18,6 +18,7 @@ from .caching import compiled_for
 from .products import (
     add_outer,
     add_rows,
+    advance,
     apply,
     dot,
     dot_rows,
@@ -45,6 +46,7 @@ __all__ = [
     "add_outer",
     "add_product",
     "add_rows",
+    "advance",
     "apply",
     "dot",
     "dot_rows",

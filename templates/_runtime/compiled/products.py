@@ -3,7 +3,7 @@
 from typing import Any
 
 from .caching import helper
-from .strips import add_strips, dot_strips
+from .strips import add_strips, dot_strips, step_strips
 from .tiles import across, add_product, lane_of, read, turn
 from .vectors import REGISTER, ROWS
 
@@ -28,6 +28,13 @@ def dot(a: Any, b: Any) -> Any:
     for k in range(len(a)):
         total += a[k] * b[k]
     return total
+
+
+@helper(inlined=True)
+def advance(w: Any, step: float, rows: Any, visit: Any, turn: int) -> Any:
+    """Take step * (this turn's row) from w, and return w @ (the next turn's row)."""
+    following = visit[turn + 1 if turn + 1 < len(visit) else turn]
+    return step_strips(w, step, rows[visit[turn]], rows[following])
 
 
 @helper(reordered=True)

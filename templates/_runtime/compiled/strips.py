@@ -28,15 +28,11 @@ _LEAD = 8192  # bytes; the next tile of narrow rows is too near to arrive in tim
 _CHAINS = 4  # sums kept apart, so that no addition waits for the one before
 
 
-class _Rows:
-    """A tile's rows in an (entries, rows) array, while code is generated."""
+class _Strips:
+    """Entries taken 8 at a time, while code is generated."""
 
-    def __init__(self, context: Any, builder: Any, kind: Any, *args: Any) -> None:
-        self.context, self.builder = context, builder
-        self.matrix = context.make_array(kind)(context, builder, args[0])
-        self.first, self.count = args[1:]
-        self.entries = builder.extract_value(self.matrix.shape, 0)
-        self._ahead = cgutils.alloca_once(builder, cgutils.voidptr_t)
+    def __init__(self, context: Any, builder: Any, entries: Any) -> None:
+        self.context, self.builder, self.entries = context, builder, entries
 
     def each_strip(self, work: Callable[[Any, Any], None]) -> None:
         """Give `work` the first of every 8 entries, and a mask if there are fewer."""
@@ -48,14 +44,34 @@ class _Rows:
             work(whole, below(builder, builder.sub(self.entries, whole), REGISTER))
 
     def strip(self, place: Any, mask: Any) -> Value:
-        builder, place = self.builder, self.builder.bitcast(place, STRIP.as_pointer())
+        place = self.builder.bitcast(place, STRIP.as_pointer())
         if mask is None:
-            return Value(self.context, builder, builder.load(place, align=1))
-        args = place, INDEX(1), mask, _ZERO
-        kind = ir.FunctionType(STRIP, [arg.type for arg in args])
-        name = f"llvm.masked.load.v{REGISTER}f64.p0"
-        function = cgutils.get_or_insert_function(builder.module, kind, name)
-        return Value(self.context, builder, builder.call(function, args))
+            return Value(self.context, self.builder, self.builder.load(place, align=1))
+        loaded = self._masked("load", STRIP, place, INDEX(1), mask, _ZERO)
+        return Value(self.context, self.builder, loaded)
+
+    def put(self, strip: Value, place: Any, mask: Any) -> None:
+        place = self.builder.bitcast(place, STRIP.as_pointer())
+        if mask is None:
+            self.builder.store(strip.code, place, align=1)
+        else:
+            self._masked("store", ir.VoidType(), strip.code, place, INDEX(1), mask)
+
+    def _masked(self, access: str, result: Any, *args: Any) -> Any:
+        kind = ir.FunctionType(result, [arg.type for arg in args])
+        name = f"llvm.masked.{access}.v{REGISTER}f64.p0"
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.builder.call(function, args)
+
+
+class _Rows(_Strips):
+    """A tile's rows in an (entries, rows) array."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, *args: Any) -> None:
+        self.matrix = context.make_array(kind)(context, builder, args[0])
+        super().__init__(context, builder, builder.extract_value(self.matrix.shape, 0))
+        self.first, self.count = args[1:]
+        self._ahead = cgutils.alloca_once(builder, cgutils.voidptr_t)
 
     def of_row(self, entry: Any, lane: Any, mask: Any) -> Value:
         """Read 8 entries of a row. Spare lanes read the first row again."""
@@ -145,6 +161,37 @@ def add_strips(
         return context.get_dummy_value()
 
     return types.none(totals, TILE, matrix, types.intp, types.intp), generate
+
+
+@intrinsic
+def step_strips(typing: Any, w: Any, step: Any, x: Any, following: Any) -> Any:
+    """Take step * x from w, and return w @ following.
+
+    It is found as (old w) @ following - step * (x @ following), so that little work
+    lies between knowing one row's step and starting on the next row.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip((w, x, following), (args[0], *args[2:]), strict=True)
+        arrays = [context.make_array(kind)(context, builder, a) for kind, a in pairs]
+        strips = _Strips(context, builder, arrays[0].nitems)
+        back = -Value(context, builder, args[1])
+        sums = [cgutils.alloca_once_value(builder, _ZERO) for _ in range(2)]
+
+        def work(entry: Any, mask: Any) -> None:
+            places = [builder.gep(array.data, [entry]) for array in arrays]
+            old, row, after = (strips.strip(place, mask) for place in places)
+            _grow(sums[0], old, after)
+            _grow(sums[1], row, after)
+            factor = row.holding(spread(builder, back.code, REGISTER))
+            strips.put(row.times_plus(factor, old), places[0], mask)
+            prefetch(builder, builder.gep(places[2], [WHOLE(_LEAD // 8)]))
+
+        strips.each_strip(work)
+        product, overlap = (strips.strip(total, None).across() for total in sums)
+        return back.times_plus(overlap, product).code
+
+    return types.float64(w, types.float64, x, following), generate
 
 
 def _grow(total: Any, a: Value, b: Value) -> None:

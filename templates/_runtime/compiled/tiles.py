@@ -199,10 +199,7 @@ def across(typing: Any, total: Any) -> Any:
     """Add up partial sums."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        total = Value(context, builder, args[0])
-        while half := total.width // 2:
-            total = total.part(0, half) + total.part(half, half)
-        return builder.extract_element(total.code, INDEX(0))
+        return Value(context, builder, args[0]).across().code
 
     return types.float64(PARTIAL), generate
 

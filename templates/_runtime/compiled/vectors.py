@@ -148,6 +148,13 @@ class Value:
         kind = ir.VectorType(element, self.width)
         return self.holding(self.builder.bitcast(self.code, kind))
 
+    def across(self) -> "Value":
+        """Return the sum of the lanes."""
+        total = self
+        while half := total.width // 2:
+            total = total.part(0, half) + total.part(half, half)
+        return self.holding(self.builder.extract_element(total.code, INDEX(0)))
+
     def part(self, first: int, width: int) -> "Value":
         places = range(first, first + width)
         return self.holding(shuffled(self.builder, self.code, self.code, places))
