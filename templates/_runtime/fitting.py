@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import messages
+from .columns import SHORT_DOT
 from .inputs import Problem, read
 from .layout import by_name
 from .model import Array, Model, P
@@ -18,6 +19,7 @@ from .solvers.probe import underflows
 from .solvers.progress import End, Interrupt, Monitor, Outcome
 from .solvers.strategy import MOST_FOR_NEWTON, choose, minimise
 from .starts import Start
+from .threads import one_blas_thread
 from .uncertainty import covariance_of
 
 
@@ -32,7 +34,10 @@ def fit(
     known = known_values(model, settings)
     lazily = settings.method not in DESCENTS and settings.fixed is None
     problem = read(model, data, constants, settings.sample_weight, known, lazily=lazily)
-    return fit_problem(problem, settings, known)
+    if problem.rows.count * problem.layout.size < SHORT_DOT:
+        return fit_problem(problem, settings, known)  # too small to wake any thread
+    with one_blas_thread():
+        return fit_problem(problem, settings, known)
 
 
 def known_values(model: Model[Any], settings: Settings) -> dict[str, Any]:

@@ -170,7 +170,8 @@ def layout_of(model: Model[P], sizes: Mapping[str, int]) -> Layout[P]:
 def by_name(model: Model[Any], given: Any, what: str) -> dict[str, Any]:
     """Return a `Params` or a dict of the user's with its keys as identifiers."""
     if type(given) is model.params:
-        return vars(given)
+        fields: dict[str, Any] = vars(given)
+        return fields
     # The Params of a module in another folder come from another copy of the runtime.
     if hasattr(given, "__dataclass_fields__"):
         given = vars(given)

@@ -103,7 +103,7 @@ class Objective:
 
     def mean(self, task: Any, x: Array, factor: float = 1.0) -> Array:
         """Return the mean of a second-order task over the rows, in the basis."""
-        layout, mix = self.layout, self.basis and self.basis.mix
+        layout, mix = self.layout, self.basis.mix if self.basis else None
         point = Point(layout, layout.split(x), self.constants, self.widths, mix)
         packed: Array = self.rows.reduce(partial(task, point))
         packed *= factor / self.rows.total

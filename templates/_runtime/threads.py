@@ -33,7 +33,7 @@ def cores() -> int:
 
 def map_in_threads(work: Callable[[int], T], items: range, threads: int) -> list[T]:
     """Return the results in order, with OpenBLAS held to one thread meanwhile."""
-    with _one_blas_thread():
+    with one_blas_thread():
         if threads <= 1:
             return list(map(work, items))
         # Imported here to keep a trainer's import short. A pool that is not kept
@@ -55,7 +55,8 @@ def _openblas() -> tuple[Any, Any]:
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> Iterator[None]:
+    """Hold OpenBLAS to one thread, in the whole process, while anyone asks."""
     get, put = _openblas()
     with _lock:
         _held.append(_held[0] if _held else get())
