@@ -52,6 +52,8 @@ class Setting:
         positive: Constants that are taken to be positive, as their defaults are.
         sizes: Constants that are the length of an axis.
         discrete: Split on the values of the variables that have few.
+        splits_kinks: Take each side of a kink in turn. If not, its sign is an unknown,
+            which sees fewer identities but copes with many kinks.
         in_model: The model is being read, so a kink that is met is the model's own.
         kinks: The factors that are assumed not to be 0, with the kink behind each.
         ranges, values: The variables whose range, or list of values, was used.
@@ -63,6 +65,7 @@ class Setting:
     positive: frozenset[Quantity] = frozenset()
     sizes: frozenset[str] = frozenset()
     discrete: bool = False
+    splits_kinks: bool = True
     in_model: bool = False
     kinks: dict[Factor, Expr] = field(default_factory=dict)
     ranges: set[Quantity] = field(default_factory=set)

@@ -28,7 +28,7 @@ _SITES, _FACTORS, _SIZE = 40, 7, 150
 
 
 def diagnose(claim: Claim) -> str | None:
-    if size(claim.truth) + size(claim.right) > 4 * _SIZE:
+    if claim.right == 0 or size(claim.truth) + size(claim.right) > 4 * _SIZE:
         return None
     if claim.update:
         return _of_update(claim)
@@ -40,7 +40,7 @@ def diagnose(claim: Claim) -> str | None:
             f"Even for y = {value:g} alone: {slip[0].lower()}{slip[1:]}"
             for (_, value), case in labels.items()
             if not holding
-            for slip in case.slips()
+            for slip in case.whole_slips()
         ),
     )
     found = [*islice(slips, 1), *_defaults(claim)]
@@ -122,10 +122,13 @@ class _Comparison:
                 return c if self.equal(put(rest + c * part), target) else None
         return None
 
-    def slips(self) -> Iterator[str]:
+    def whole_slips(self) -> Iterator[str]:
         if (c := self.scale(_whole, self.right, self.truth)) not in (None, 0, 1):
             yield f"{_off_by(c).capitalize()}."
         yield from self._links()
+
+    def slips(self) -> Iterator[str]:
+        yield from self.whole_slips()
         yield from self._terms()
         yield from self._factors(self.truth, self.right, "It lacks the factor {}")
         yield from self._factors(self.right, self.truth, "It has an extra factor {}")

@@ -15,7 +15,7 @@ from derive.language.precision import Undefined
 from derive.proof import polynomials as p
 from derive.proof.cases import Case, exact
 from derive.proof.polynomials import Factor, Number
-from derive.proof.ratios import Ratio
+from derive.proof.ratios import Field, Ratio
 
 _TRIAL_DIVISION = 1000
 _MULTIPLE = 6  # The largest n for which sin(n·u) is expanded, or ψ(u + n) shifted.
@@ -58,10 +58,10 @@ def log_magnitude(u: Ratio) -> Ratio:
     """Return log|u|, for u that is not 0."""
     field = u.field
     content, factors = u.factors()
-    for whole, side in ((abs(content.numerator), 1), (content.denominator, -1)):
+    for whole, way in ((abs(content.numerator), 1), (content.denominator, -1)):
         small = whole < _TRIAL_DIVISION**3
         primes = sympy.factorint(whole) if small else {whole: 1}
-        factors += [((((), int(n)),), side * int(k)) for n, k in primes.items()]
+        factors += [((((), int(n)),), way * int(k)) for n, k in primes.items()]
     total = field.number(0)
     for factor, power in factors:
         parts = p.generators(factor)
@@ -79,10 +79,10 @@ def log_magnitude(u: Ratio) -> Ratio:
 def power(case: Case, base: Ratio, sign: int, exponent: Ratio) -> Ratio:
     """Raise a base of a known sign to a power that may not be whole."""
     if sign == 0:
-        side = case.sign(exponent)
-        if side < 0:
+        way = case.sign(exponent)
+        if way < 0:
             raise Undefined
-        return case.field.number(1 - side)
+        return case.field.number(1 - way)
     if sign < 0 and exponent.constant is not None:
         raise Undefined
     size = exp(case, exponent * log_magnitude(base))
@@ -96,6 +96,13 @@ def power(case: Case, base: Ratio, sign: int, exponent: Ratio) -> Ratio:
         "parity", rest, parts=rest.generators, relation=(2, case.field.number(1))
     )
     return size * case.field.power(parity) * (-1 if shift % 2 else 1)
+
+
+def side(field: Field, factor: Factor) -> Ratio:
+    """Return the sign of a factor that is not 0, as an unknown whose square is 1."""
+    square = (2, field.number(1))
+    parts = p.generators(factor)
+    return field.power(field.generator("sign", factor, parts=parts, relation=square))
 
 
 def _whole_part(u: Ratio) -> int:

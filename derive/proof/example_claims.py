@@ -51,9 +51,8 @@ def stated(example: Example, result: Result) -> str:
 
 
 def decide_example(
-    example: Example, left: str, right: Any
+    example: Example, left: str, right: Any, where: str
 ) -> tuple[Outcome, list[str]]:
-    where = f'{example.where}.claims."{left}"'
     result, formula = _named(example, left, where), formula_of(right, where)
     if formula.text.lstrip().startswith(("≈", "~")):
         return _rounded(example, result, formula.text.strip()[1:].strip(), where)

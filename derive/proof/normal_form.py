@@ -12,7 +12,15 @@ from derive.language.precision import Undefined
 from derive.language.quantities import Expr, Quantity, tensor
 from derive.notation import Identity
 from derive.proof import elementary
-from derive.proof.cases import Case, Impossible, Setting, exact, explore, mentions
+from derive.proof.cases import (
+    Case,
+    Impossible,
+    Setting,
+    Split,
+    exact,
+    explore,
+    mentions,
+)
 from derive.proof.entries import Entries, Parts, Place
 from derive.proof.polynomials import Generator
 from derive.proof.ratios import Ratio
@@ -127,7 +135,23 @@ class NormalForm(Entries[Ratio]):
         first, *others = expr.args
         if isinstance(expr, f.where):
             return self.entry(others[not self.sign(first, place, kink=True)], place)
-        sign = self.sign(first - sum(others), place, kink=True)
+        gap = first - sum(others)
+        try:
+            return self._on_side(expr, place, self.sign(gap, place, kink=True))
+        except Split as split:
+            factor = split.question
+            if self.setting.splits_kinks or factor not in self.setting.kinks:
+                raise
+            assert isinstance(factor, tuple)
+            scale = (self.entry(gap, place) * self.field.of(factor) ** -1).constant
+            if not scale:
+                raise
+        side = elementary.side(self.field, factor) * (1 if scale > 0 else -1)
+        above, below = (self._on_side(expr, place, sign) for sign in (1, -1))
+        return (above + below + (above - below) * side) * Fraction(1, 2)
+
+    def _on_side(self, expr: Expr, place: Place, sign: int) -> Ratio:
+        first = expr.args[0]
         if expr.func in _HOLDS_FOR:
             return self.field.number(int(sign in _HOLDS_FOR[expr.func]))
         if isinstance(expr, f.maximum | f.minimum):

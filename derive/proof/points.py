@@ -22,7 +22,7 @@ from derive.proof.numbers import Numbers, Point
 
 _ROUND = (1.0, 2.0, -1.0, 3.0, 0.5, -2.0, 0.25)
 _SCALES = (1, 1, 1, 3, 0.3, 10, 30, 0.01, 100, 1000, 1e-6, 1e6)
-_ENTRIES = 1500  # Past this many numbers in a point, none is tried.
+_ENTRIES = 20_000  # Past this many numbers in a point, none is tried.
 _KINKS, _SECANT_STEPS = 8, 12
 
 

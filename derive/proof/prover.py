@@ -1,7 +1,7 @@
 """Prove that two expressions are equal, for axes of any length."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from derive.language.precision import Undefined
@@ -33,8 +33,9 @@ class Proof:
 def prove(claim: Claim) -> Proof | None:
     """Show that both sides have one normal form in every case; None is no verdict."""
     labels = any(each.symbol.values for each in claim.problem.data)
-    for discrete in (False, True)[: 1 + labels]:
-        setting = _setting(claim, discrete)
+    attempts = [(False, True), (True, True)][: 1 + labels]
+    for discrete, splits_kinks in attempts:
+        setting = replace(_setting(claim), discrete=discrete, splits_kinks=splits_kinks)
         try:
             if all(_holds(claim, setting, *start) for start in _starts(claim, setting)):
                 return Proof(
@@ -44,20 +45,21 @@ def prove(claim: Claim) -> Proof | None:
                     setting.partial,
                 )
         except (TooLarge, RecursionError):
-            continue
+            if splits_kinks and setting.kinks:
+                attempts.append((discrete, False))
     return None
 
 
 def always_has_sign(claim: Claim, expr: Expr, signs: tuple[int, ...]) -> bool:
     """Say whether the declared ranges alone keep an expression to these signs."""
-    form = NormalForm(claim.definitions, Case(_setting(claim, False), {}))
+    form = NormalForm(claim.definitions, Case(_setting(claim), {}))
     try:
         return form.sign(expr, _any_place(axes_of(expr))) in signs
     except (Split, Impossible, Undefined, TooLarge):
         return False
 
 
-def _setting(claim: Claim, discrete: bool) -> Setting:
+def _setting(claim: Claim) -> Setting:
     problem = claim.problem
     axes = {axis for each in problem.variables for axis in each.symbol.axes}
     return Setting(
@@ -65,7 +67,6 @@ def _setting(claim: Claim, discrete: bool) -> Setting:
         one_hot=frozenset(each.symbol for each in problem.data if each.one_hot),
         positive=frozenset(each.symbol for each in problem.constants if each.value > 0),
         sizes=frozenset(each.name for each in problem.constants if each.name in axes),
-        discrete=discrete,
     )
 
 

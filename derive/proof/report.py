@@ -14,6 +14,10 @@ from derive.proof.example_claims import decide_example, stated
 from derive.proof.example_report import sections
 from derive.proof.verdicts import Outcome, decide
 
+_ABOUT_EXAMPLE = re.compile(
+    r"[d∂]?J\b|(argmin|min|stationary|oscillates|diverges) |.*\["
+)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -36,16 +40,21 @@ def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
     claims = problem.spec.table.get("claims", {})
     typed = [(left, right, f'claims."{left}"') for left, right in claims.items()]
     typed += [(*sides, f'the claim "{sides[0]}"') for sides in map(sides_of, extra)]
+    runs = examples(problem)
     for left, right, where in typed:
+        if runs and _ABOUT_EXAMPLE.match(left):
+            record(left, right, *decide_example(runs[0], left, right, where))
+            continue
         claim = read_claim(named, left, right, where)
         outcome, lines = decide(claim)
         record(left, right, outcome, lines + _glossary(problem, named, lines))
-    for example in examples(problem):
+    for example in runs:
         claims = example.table.get("claims", {})
         for left, right in expect(
             claims, dict, f"{example.where}.claims", "a table"
         ).items():
-            record(left, right, *decide_example(example, left, right))
+            where = f'{example.where}.claims."{left}"'
+            record(left, right, *decide_example(example, left, right, where))
     return verdicts
 
 

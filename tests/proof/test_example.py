@@ -63,6 +63,11 @@ def test_claims_about_an_example_are_judged(left, right, outcome, said):
     assert said in found.detail
 
 
+def test_an_extra_claim_may_be_about_the_example():
+    verdicts = judge(with_example("line", LINE), ["J(4) = 98", "theta[1] = 3.4"])
+    assert [found.verdict for found in verdicts] == ["proved", "refuted"]
+
+
 def test_vector_parameters_agree_with_linear_algebra():
     x, y = np.array([[1, 2], [2, 1], [3, 5], [0, 1]]), np.array([1, 4, 2, 0])
     lines = derived(with_example("linear", {"data": {"x": x, "y": y}}))

@@ -174,6 +174,17 @@ def test_an_identity_out_of_reach_is_unproved_with_its_evidence(verdict):
     assert int(found.detail.split("agree at ")[1].split()[0]) >= 40
 
 
+def test_a_model_with_too_many_kinks_to_split_on_is_still_judged():
+    model = " + ".join(f"a{i}*relu(x - k{i})" for i in range(10))
+    params = [f"{letter}{i}" for i in range(10) for letter in "ak"]
+    problem = problem_of(load(model=model, loss="mse", params=params))
+    claims = [f"dE/dk0 = -2*(yhat - y)*a0*(x > {knot})" for knot in ("k0", "k1")]
+    right, wrong = judge(problem, claims)
+    assert (right.verdict, wrong.verdict) == ("proved", "refuted")
+    assert "away from the kink" in right.detail
+    assert prove(read_claim(problem, *sides_of(claims[1]), "claim")) is None
+
+
 def test_a_claim_that_multiplies_out_to_millions_of_terms_is_given_up(verdict):
     power = "(x + y + theta + exp(x) + exp(y) + 1)^60"
     shuffled = "(2*x + 2*y + 2*theta + 2*exp(x) + 2*exp(y) + 2)^60/2^60"
