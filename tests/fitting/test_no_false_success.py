@@ -34,6 +34,15 @@ def test_softmax_refuses_separable_classes(build, name):
         build("softmax").fit(*getattr(datasets, f"load_{name}")(return_X_y=True))
 
 
+@pytest.mark.parametrize("method", ["auto", "lbfgs"])
+def test_a_redundant_way_that_a_bound_blocks_is_no_runaway(build, rng, method):
+    for _ in range(8):
+        x = rng.normal(size=(60, 2))
+        y = np.digitize(x[:, 0] + rng.logistic(size=60), [-1, 1])
+        fit = build("softmax").fit(x, y, bounds={"W": (0, None)}, method=method)
+        assert fit.loss == pytest.approx(build("softmax").fit(x, y).loss, rel=1e-10)
+
+
 def test_a_start_at_which_the_loss_underflows_is_no_minimum(build):
     with pytest.raises(FitError, match="separable"):
         build("logistic").fit([-1, 1], [0, 1], start={"w": 5000, "b": 0})

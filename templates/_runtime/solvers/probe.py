@@ -35,24 +35,29 @@ def follow(
     objective: Objective, x: Array, value: float, step: Array, noise: float, level: int
 ) -> Ray:
     """Double a step until the loss rises, or has stayed level `level` times."""
-    best, lowest, steady, walled = x, value, 0, False
+    best, lowest, steady, region = x, value, 0, objective.region
+    room = inf
+    if region is not None:
+        limit = np.where(step > 0, region.high, region.low)
+        room = float(((limit - x) / step)[step != 0].min(initial=inf))
     for doubling in range(MOST_DOUBLINGS):
-        trial = aimed = x + step * 2.0**doubling
-        if objective.region is not None:
-            trial = objective.region.clip(aimed)
-            walled = bool((trial != aimed).any())
+        # The way ends at a bound: bent along it, it would be another direction.
+        trial = x + step * min(2.0**doubling, room * (1 + 1e-12))
+        trial = trial if region is None else region.clip(trial)
         found = objective.value(trial)
         margin = LEVEL * abs(lowest) + noise * min(
             abs(lowest / value) if value else 1, 1
         )
         if found > lowest + margin:
-            return Ray(best, lowest, True, walled)
+            return Ray(best, lowest, True, False)
+        if 2.0**doubling >= room:
+            return Ray(trial, found, False, True)
         steady = 0 if found < lowest - margin else steady + 1
         if not steady:
             best, lowest = trial, found
         if steady == level or found == -inf:
             break
-    return Ray(trial, found, False, True) if walled else Ray(best, lowest, False, False)
+    return Ray(best, lowest, False, False)
 
 
 def examine(
@@ -76,8 +81,10 @@ def examine(
             if lower and (ray.rises or ray.walled):
                 return ray.x
             if not ray.rises and (lower or (other.rises and other.value == value)):
-                if ray.walled and (ray.x != x).any():
-                    return ray.x
+                if ray.walled:
+                    if (ray.x != x).any():
+                        return ray.x
+                    continue
                 share = np.abs(step) / np.maximum(np.abs(x), np.abs(step))
                 involved = share >= np.nanmax(share) / 100
                 return Outcome(x, value, End.RUNAWAY, involved)
@@ -128,26 +135,31 @@ def lost_on_the_way(spectrum: Spectrum) -> bool:
     """Tell whether more directions are flat at this point than the model makes so.
 
     A term has then left the data, as a peak can, or two have merged or grow and
-    cancel. Such ways are curved, so no straight probe can follow them.
+    cancel, or some rows' probabilities have saturated. No straight probe need show it.
     """
     objective, x, layout = spectrum.objective, spectrum.x, spectrum.objective.layout
     flat = np.count_nonzero(spectrum.flat)
     # An amplitude that a bound holds at zero rightly leaves its term's shape idle.
     idle = (x[~spectrum.free] == 0).any()
     exact_fit = abs(spectrum.value) <= spectrum.noise
-    if not flat or layout.one_port or layout.random or idle or exact_fit:
+    if not flat or layout.random or idle or exact_fit:
         return False
     wobble = 2.0 ** np.sin(2.0 * np.arange(len(x)))
-    for other in (x * wobble, x * wobble / 8, wobble, wobble / 100):
+    # Unlike the Hessian, the rows' gradients show redundancy at any point.
+    task, others = tasks.scores, [x * wobble, x * wobble / 8, wobble, wobble / 100]
+    if layout.one_port:
+        if not layout.model.likelihood or objective.region is not None:
+            return False  # the loss may be linear in places, as Huber's is
+        task, others = tasks.second_order, [0 * x]
+    for other in others:
         other = np.where(spectrum.free, other, x)
         if objective.region is not None:
             other = objective.region.clip(other)
-        # Unlike the Hessian, the rows' gradients show redundancy at any point.
-        scores = objective.mean(tasks.scores, other)[:-1, :-1]
-        scores = scores[spectrum.free][:, spectrum.free]
-        size = np.sqrt(np.where(scores.diagonal() > TINY, scores.diagonal(), 1))
-        if np.isfinite(scores).all():
-            values = np.linalg.eigvalsh(scores / size / size[:, None])
+        matrix = objective.mean(task, other)[:-1, :-1]
+        matrix = matrix[spectrum.free][:, spectrum.free]
+        size = np.sqrt(np.where(matrix.diagonal() > TINY, matrix.diagonal(), 1))
+        if np.isfinite(matrix).all():
+            values = np.linalg.eigvalsh(matrix / size / size[:, None])
             if np.count_nonzero(values < 100 * spectrum.floor) < flat:
                 return True
     return False
