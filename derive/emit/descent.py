@@ -17,8 +17,7 @@ from derive.language import functions as f
 from derive.language.syntax import width
 
 
-def scalar_code(node: Node) -> str:
-    entry = f.TABLE[node.op].entry
+def scalar_code(entry: f.Entry) -> str:
     return entry.scalar or entry.array or ""
 
 
@@ -133,7 +132,8 @@ class Descent(Stepping):
         return 8
 
     def _template(self, node: Node) -> str:
-        return super()._template(node) if node.axes else scalar_code(node)
+        entry = f.TABLE[node.op].entry
+        return super()._template(node) if node.axes else scalar_code(entry)
 
     def _expression(self, node: Node) -> Code:
         op, args = node.op, [self._read(arg) for arg in node.args]

@@ -14,10 +14,17 @@ from derive.emit.flow import Flow, Node
 from derive.emit.layout import Group, Piece, laid_out, literal, tuple_of
 from derive.emit.listing import FREE, Code, binary
 from derive.language.declarations import identifier
+from derive.language.functions import TABLE, Entry
 from derive.language.quantities import Shape
 
 # Operations that are statements, and so need a name for their result.
 _STATEMENTS = ("@", "T", "sum", "largest", "total", "count")
+
+
+def compiled_code(entry: Entry) -> str:
+    """Take a function's scalar code from `lanes`. An operator stays as it is."""
+    code = scalar_code(entry).replace("special.", "special_")
+    return re.sub(r"^(\w+\.)?(?=\w+\()", "lanes.", code)
 
 
 class Loops(OverRows):
@@ -70,10 +77,7 @@ class Loops(OverRows):
         return self._code[node]
 
     def _template(self, node: Node) -> str:
-        if node.is_boolean:
-            return scalar_code(node)
-        code = scalar_code(node).replace("special.", "special_")
-        return "lanes." + re.sub(r"^\w+\.", "", code)
+        return compiled_code(TABLE[node.op].entry)
 
     def _expression(self, node: Node) -> Code:
         op, args = node.op, [self._read(arg) for arg in node.args]
@@ -129,7 +133,8 @@ class Loops(OverRows):
             return self._product(node, indent)
         if node.op in ("sum", "largest"):
             entry = self._read(first).text
-            start, step = 0.0, Group(f"{name} += {entry}", [], "")
+            start = 0.0
+            step: Piece = f"{name} += {entry}"
             if node.op == "largest":
                 start, step = -inf, Group(f"{name} = lanes.maximum(", [name, entry])
             lines = self._each((), f"{name} = {literal(start)}", indent)

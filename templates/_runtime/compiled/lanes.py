@@ -5,16 +5,12 @@ Beyond the names here, `lanes.sin` is `math.sin` and `lanes.special_erfcx` is
 """
 
 import math
-from collections.abc import Callable
 from functools import cache, partial, reduce
 from operator import mul
 from typing import Any
 
-import numpy as np
-
-from ..blocks import is_sparse
 from . import elementary
-from .caching import compiled_for
+from .kernels import by_row, by_tile
 from .products import (
     add_outer,
     add_rows,
@@ -26,7 +22,7 @@ from .products import (
     load,
     row_totals,
 )
-from .special import linked
+from .special import PREFIX, linked
 from .tiles import across, add_product, partial_sums, read, tiles, write
 from .vectors import (
     ROWS,
@@ -48,6 +44,8 @@ __all__ = [
     "add_rows",
     "advance",
     "apply",
+    "by_row",
+    "by_tile",
     "dot",
     "dot_rows",
     "excess",
@@ -58,11 +56,6 @@ __all__ = [
     "tiles",
     "write",
 ]
-
-# Beyond this many entries in a matrix, a tile's work leaves the second-level cache
-# and BLAS does better.
-LARGEST_MATRIX = 8192
-_SPECIAL = "special_"
 
 
 def _chooser(sign: str) -> Any:
@@ -108,8 +101,8 @@ series = extending.intrinsic(_series)
 
 @cache
 def __getattr__(name: str) -> Any:
-    if name.startswith(_SPECIAL):
-        return linked(name.removeprefix(_SPECIAL))
+    if name.startswith(PREFIX):
+        return linked(name)
     if name.startswith("_") or not hasattr(math, name):
         raise AttributeError(f"compiled code has no function {name!r}")
 
@@ -119,54 +112,3 @@ def __getattr__(name: str) -> Any:
         return (ours or partial(elementary.from_c, name))(*args)
 
     return pointwise(rule, 2 if name == "pow" else 1)
-
-
-class _Loop:
-    """A generated loop, compiled when it is first called.
-
-    Its first `packed` arguments are contiguous, and the others may have any strides.
-    """
-
-    def __init__(self, function: Any, packed: int) -> None:
-        self.function, self.packed = function, packed
-        self.compiled: Any = None
-
-    def __call__(self, args: list[Any]) -> Any:
-        for place, arg in enumerate(args[: self.packed]):
-            if isinstance(arg, np.ndarray) and not arg.flags.c_contiguous:
-                args[place] = arg.copy()
-        if self.compiled is None:
-            for name in self.function.__code__.co_names:
-                if name.startswith(_SPECIAL):
-                    __getattr__(name)  # Code from the cache needs it linked.
-            self.compiled = compiled_for(self.function, args, self.packed)
-        return self.compiled(*args)
-
-
-def by_tile(function: Any, on_arrays: Any, parameters: int) -> Callable[..., Any]:
-    """Make a kernel of a loop. Sparse data and large matrices go to `on_arrays`."""
-    loop = _Loop(function, parameters)
-
-    def kernel(*args: Any) -> Any:
-        for arg in args[:parameters]:
-            if arg.ndim > 1 and arg.size > LARGEST_MATRIX:
-                return on_arrays(*args)
-        if any(map(is_sparse, args[parameters:])):
-            return on_arrays(*args)
-        return loop(list(args))
-
-    return kernel
-
-
-def by_row(function: Any, parameters: int) -> Callable[..., Any]:
-    """Make a kernel of a loop that takes its data with rows first."""
-    loop = _Loop(function, function.__code__.co_argcount)
-
-    def kernel(*args: Any) -> Any:
-        data = (
-            a.transpose(-1, *range(a.ndim - 1)) if isinstance(a, np.ndarray) else a
-            for a in args[parameters:]
-        )
-        return loop([*args[:parameters], *data])
-
-    return kernel

@@ -2,12 +2,14 @@
 
 import ctypes
 import math
+from functools import cache
 from importlib import import_module
 from typing import Any
 
 from .caching import helper
 from .vectors import DOUBLE, INDEX, Value, by_lane, cgutils, ir, pointwise, types
 
+PREFIX = "special_"
 _REAL = b"double (double, int __pyx_skip_dispatch)"
 # B(2k)/(2k)!, for Euler and Maclaurin's formula.
 _BERNOULLI = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)
@@ -29,8 +31,10 @@ def _address(name: str) -> int:
     return int(pointer(("PyCapsule_GetPointer", api))(capsule, _REAL))
 
 
+@cache
 def linked(name: str) -> Any:
     """Return a function of `scipy.special`. Code on disk finds it again by name."""
+    name = name.removeprefix(PREFIX)
     if name == "polygamma":  # which SciPy has only in Python
         return pointwise(_polygamma_by_lane, 2)
     symbol = f"derive_gd_special_{name}"
