@@ -124,8 +124,8 @@ def _unsuited(name: str, values: Array, wanted: str) -> ValueError:
         remedy += f", or give each label a number, as in --labels '{labels[0]}=0,...'"
         remedy += ", or use a one-hot model such as softmax" * (len(labels) > 2)
     return ValueError(
-        f"{name} must be {wanted}, and holds the labels {listed(map(repr, labels), 8)}; "
-        f"the rarest is in row {(values == labels[-1]).argmax()}. {remedy}."
+        f"{name} must be {wanted}, and holds {listed(map(repr, labels), 8)}; "
+        f"the rarest label is in row {(values == labels[-1]).argmax()}. {remedy}."
     )
 
 

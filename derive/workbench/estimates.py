@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import product
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from derive.errors import InputError
 from derive.workbench.classes import Array, Classes
 
 if TYPE_CHECKING:
     from derive.language import Problem
+
+MOST_ENTRIES = 1_000_000  # Each is named, printed and saved as text.
 
 
 def axis_labels(
@@ -38,12 +42,19 @@ def entry_names(
 ) -> dict[str, str]:
     """Name each entry of the parameters, in order: {"w[2]": "w[age]", "b": "b"}."""
     sizes = {c.name: constants.get(c.identifier, c.value) for c in problem.constants}
-    names = {}
+
+    def size(axis: str | int) -> int:
+        found = axis if isinstance(axis, int) else sizes.get(axis, 1)
+        return int(min(MOST_ENTRIES + 1, found))
+
+    names: dict[str, str] = {}
     for parameter in problem.parameters:
-        axes = [
-            labels.get(a) or range(a if isinstance(a, int) else int(sizes.get(a, 1)))
-            for a in parameter.symbol.axes
-        ]
+        axes = [labels.get(axis) or range(size(axis)) for axis in parameter.symbol.axes]
+        if len(names) + prod(map(len, axes)) > MOST_ENTRIES:
+            raise InputError(
+                f"With {parameter.name}, the model has over {MOST_ENTRIES:,} "
+                "parameters. Make it smaller, or call the trainer's fit from Python."
+            )
         for entry in product(*map(enumerate, axes)):
             index, label = (", ".join(str(e[i]) for e in entry) for i in (0, 1))
             name = parameter.name

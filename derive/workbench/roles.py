@@ -91,7 +91,8 @@ def assign(problem: Problem, table: Table, choices: Choices) -> Roles:
                 f"No numeric column is left for {variable.name}. "
                 f"The columns: {listed(table.names)}."
             )
-        give(variable, spare())
+        # Looked up by name as `predict` will, which refuses two columns of one name.
+        give(variable, [table[column.name] for column in spare()])
     for variable in problem.data:
         _check_count(variable, found[variable.name])
     used = {weights, *(c for each in found.values() for c in each)}

@@ -36,6 +36,12 @@ def save(
 ) -> None:
     """Write a fit, with `results` that are only for people and other programs."""
     content = {"format": FORMAT, "version": VERSION, **asdict(fit), **results}
+    # JSON has no infinity. In a spec it is a bound, and the same as none.
+    content["spec"] = json.loads(
+        json.dumps(fit.spec),
+        parse_constant=lambda _: None,
+        object_hook=lambda table: {k: v for k, v in table.items() if v is not None},
+    )
     text = json.dumps(content, indent=2, ensure_ascii=False)
     write_whole(path, f"{text}\n".encode(), keep)
 

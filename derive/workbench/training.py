@@ -91,8 +91,7 @@ class Job:
         along: dict[str, Sequence[object]] = {**self.dataset.columns}
         along |= {name: each.labels for name, each in self.dataset.classes.items()}
         labels = axis_labels(self.problem, along)
-        with as_input_errors(lambda _: "A constant that is a size must be a count."):
-            return entry_names(self.problem, labels, self.constants)
+        return entry_names(self.problem, labels, self.constants)
 
     def fit(self, **options: Any) -> Trained:
         """Fit, with standard errors unless they are declined or out of reach."""

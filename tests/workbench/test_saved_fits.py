@@ -35,14 +35,25 @@ def test_predictions_are_exactly_the_fits_whatever_the_order(command, write, tra
     assert predicted(command("predict fit.json new.csv --x q,p")) == expected
 
 
-def test_fit_needs_no_spec_file_and_keeps_its_constants(command, write):
-    spec = (
-        "model = 'a*x^lambda'\nloss = 'mse'\nparameters.a = {}\nconstants.lambda = 1.0"
+def test_predictions_are_exact_on_a_large_file_too(command, write):
+    columns = dict(
+        zip("abcdy", np.random.default_rng(1).normal(size=(5, 9001)), strict=True)
     )
-    Path("power.toml").write_text(spec)
+    write(columns)
+    trained = workbench.train("linear", "data.csv")
+    trained.save("fit.json")
+    write({name: columns[name] for name in "dbca"}, "new.csv")
+    expected = trained.job.predict(trained.fit.params).tolist()
+    assert predicted(command("predict fit.json new.csv")) == expected
+
+
+def test_fit_needs_no_spec_file_and_keeps_its_constants(command, write):
+    spec = "model = 'a*x^lambda'\nloss = 'mse'\nparameters.a.max = inf\n"
+    Path("power.toml").write_text(spec + "constants.lambda = 1.0")
     write({"x": [1, 2, 3], "y": [2, 8, 18]})
     command("train power.toml data.csv --constant lambda=2 --save fit.json")
     os.remove("power.toml")
+    json.loads(Path("fit.json").read_text(), parse_constant=pytest.fail)
     assert predicted(command("predict fit.json data.csv")) == pytest.approx([2, 8, 18])
 
 

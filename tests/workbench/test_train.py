@@ -177,6 +177,18 @@ def test_absent_standard_errors_do_not_fail_the_command(command, write, sample):
     assert "more than 4000 parameters" in out and "4302 more" in out
 
 
+def test_model_too_large_to_report_is_refused(command, write, sample):
+    write({"a": sample[0], "y": sample[3]})
+    result = command("train mlp data.csv --constant hidden=1e30")
+    assert result.code == 2 and "1,000,000 parameters" in result.err
+
+
+def test_two_features_of_one_name_are_refused(command):
+    Path("data.csv").write_text("a,a,y\n1,2,3\n2,1,5\n4,4,1\n5,1,2\n")
+    result = command("train linear data.csv")
+    assert result.code == 2 and "Rename one" in result.err
+
+
 def test_descent_reports_its_loss_and_says_when_it_rises(command, write):
     write({"x": [2, 3, 5], "y": [1, 5, 6]})
     line = "train line data.csv --method gd --start theta=4 --epochs 3 --learning-rate"
