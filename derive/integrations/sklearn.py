@@ -39,6 +39,7 @@ Array = NDArray[Any]
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     _DEFAULT: ClassVar[str]
+    _fitted_trainer: Trainer | None = None
 
     def __init__(
         self,
@@ -77,14 +78,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     @property
     def coef_(self) -> Any:
         """The weights on the columns of X, where the model is one of `w @ x + b`."""
-        return linear_terms(self._fitted_trainer, self.fit_)[0]
+        return linear_terms(self.fit_, self._trainer())[0]
 
     @property
     def intercept_(self) -> Any:
         """What is added to `X @ coef_.T`."""
-        return linear_terms(self._fitted_trainer, self.fit_)[1]
+        return linear_terms(self.fit_, self._trainer())[1]
 
     def _trainer(self) -> Trainer:
+        """Return the trainer. Once fitted it is kept, since a spec's file may go."""
+        if self._fitted_trainer is not None:
+            return self._fitted_trainer
         keys, _ = split_keywords(self._keywords)
         named = self.spec is not None or keys
         return trainer_for(self.spec if named else self._DEFAULT, **keys)
@@ -151,6 +155,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the parameters with the least loss."""
+        self._fitted_trainer = None
         several = bool(self._data()[-1].shape)
         X, y = self._validated(X, y, y_numeric=True, multi_output=several)
         self._flat = y.ndim == 1
@@ -182,6 +187,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the parameters with the least loss."""
+        self._fitted_trainer = None
         X, y = self._validated(X, y)
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)

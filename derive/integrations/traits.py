@@ -30,7 +30,7 @@ def predicts_probabilities(trainer: Trainer) -> bool:
     return bool(np.any((every > 0) & (every < 1)) and not outside)
 
 
-def linear_terms(trainer: Trainer, fit: "runtime.Fit[Any]") -> tuple[Any, Any]:
+def linear_terms(fit: "runtime.Fit[Any]", trainer: Trainer) -> tuple[Any, Any]:
     """Return w and b of a model that has the one predictor `w @ x + b`, or `w @ x`."""
     model = model_of(trainer)
     port, *others = model.ports

@@ -132,6 +132,13 @@ class TestWithoutACluster:
         ):
             assert fit("logistic", *data).loss == pytest.approx(local.loss, abs=1e-10)
 
+    def test_labels_may_be_a_column_of_text(self, rows):
+        labels = dd.from_pandas(pd.Series(rows.label), 4)
+        spread = fit("softmax", chunked(rows.x, 800), labels)
+        local = trainer_for("softmax").fit(rows.x, rows.label)
+        assert spread.classes == local.classes
+        assert spread.loss == pytest.approx(local.loss, abs=1e-10)
+
     def test_bad_data_is_named_with_its_place(self, rows):
         x = rows.x.copy()
         x[1003, 2] = np.nan

@@ -92,6 +92,17 @@ def test_generated_module_reaches_processes_that_cannot_import_it(
     assert restored.predict_proba(rows.x)[:, 1] == pytest.approx(expected)
 
 
+def test_a_fitted_estimator_outlives_its_spec_file(rows, tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text('model = "sigmoid(w @ x + b)"\nloss = "mse"\nparams = "w,b"')
+    fitted = Classifier(path).fit(rows.x, rows.flag)
+    expected, saved = fitted.predict_proba(rows.x), pickle.dumps(fitted)
+    path.unlink()
+    assert (pickle.loads(saved).predict_proba(rows.x) == expected).all()
+    refitted = fitted.set_params(spec="softmax").fit(rows.x, rows.label)
+    assert refitted.predict_proba(rows.x).shape == (len(rows.x), 3)
+
+
 def test_a_spec_is_built_once_whatever_its_constants():
     assert trainer_for("huber") is trainer_for("huber")
     first = Regressor("huber", delta=3.0)
