@@ -140,21 +140,25 @@ def lost_on_the_way(spectrum: Spectrum) -> bool:
     objective, x, layout = spectrum.objective, spectrum.x, spectrum.objective.layout
     flat = np.count_nonzero(spectrum.flat)
     # An amplitude that a bound holds at zero rightly leaves its term's shape idle.
-    idle = (x[~spectrum.free] == 0).any()
+    idle = not layout.one_port and (x[~spectrum.free] == 0).any()
     exact_fit = abs(spectrum.value) <= spectrum.noise
     if not flat or layout.random or idle or exact_fit:
         return False
+    region = objective.region
     wobble = 2.0 ** np.sin(2.0 * np.arange(len(x)))
     # Unlike the Hessian, the rows' gradients show redundancy at any point.
     task, others = tasks.scores, [x * wobble, x * wobble / 8, wobble, wobble / 100]
     if layout.one_port:
-        if not layout.model.likelihood or objective.region is not None:
+        if not layout.model.likelihood:
             return False  # the loss may be linear in places, as Huber's is
+        if region is not None:
+            ahead = np.where(x > 0, region.high, region.low)
+            if region.l1.any() or np.isfinite(ahead[spectrum.free & (x != 0)]).any():
+                return False  # something would stop it in the end
         task, others = tasks.second_order, [0 * x]
     for other in others:
         other = np.where(spectrum.free, other, x)
-        if objective.region is not None:
-            other = objective.region.clip(other)
+        other = other if region is None else region.clip(other)
         matrix = objective.mean(task, other)[:-1, :-1]
         matrix = matrix[spectrum.free][:, spectrum.free]
         size = np.sqrt(np.where(matrix.diagonal() > TINY, matrix.diagonal(), 1))
