@@ -30,7 +30,7 @@ def compiled_code(entry: Entry) -> str:
 class Loops(OverRows):
     """Statements for single operations. A subclass says what loop is around them."""
 
-    reserved = ("lanes", "range", "min")
+    reserved: tuple[str, ...] = ("lanes", "range", "min")
     rows_first = False
 
     def __init__(self, flow: Flow, tables: dict[object, str]) -> None:
