@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 
 from benchmarks import problems
-from benchmarks.timing import duration, fastest, heading, row, summary
+from benchmarks.timing import duration, heading, row, side_by_side, summary
 
 RATE = 0.001
 _LINKS = {"logistic": lambda z: 1 / (1 + np.exp(-z)), "linear": lambda z: z}
@@ -64,7 +64,7 @@ def run(models, sizes, targets):
                     partial(ours, target, problem, epochs),
                 )
                 np.testing.assert_allclose(works[0](), works[1](), 1e-7, 1e-10)
-                theirs, mine = map(fastest, works)
+                theirs, mine = side_by_side(works)
                 ratios[target].append(theirs / mine)
                 shown = f"{peer.__name__.replace('_', '-')}, {duration(theirs)}"
                 row(

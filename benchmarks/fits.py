@@ -9,19 +9,21 @@ from itertools import product
 
 from benchmarks import peer_fits, problems
 from benchmarks.timing import (
+    SLOW,
     duration,
     fastest,
     heading,
     once,
     peak_megabytes,
     row,
+    side_by_side,
     summary,
     time_limit,
 )
 
 NEAR = 1e-9
 TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10)
-PATIENCE = 20.0  # seconds
+PATIENCE = 12.0  # seconds
 
 
 def best_peer(problem, loss_of, optimum):
@@ -41,7 +43,7 @@ def best_peer(problem, loss_of, optimum):
             gap = (loss_of(params) - optimum) / abs(optimum)
             assert gap > -NEAR, f"{name} found a lower loss than derive-gd, by {-gap}"
             if gap <= NEAR:
-                time = min(time, fastest(work)) if time < 3 else time
+                time = min(time, fastest(work)) if time < SLOW else time
                 if best is None or time < best[1]:
                     best = name, time, work
                 break
@@ -59,8 +61,8 @@ def measure(problem, targets):
 
     if problem.model == "mlp":
         solve = peer_fits.network(problem)
-        goal = loss_of(solve())
-        peer = "scikit-learn lbfgs", fastest(solve), solve
+        time, params = once(solve)
+        goal, peer = loss_of(params), ("scikit-learn lbfgs", time, solve)
         options["callback"] = lambda progress: progress.loss <= goal
     works = [partial(trainer.fit, *data, **options) for trainer in trainers]
     losses = [loss_of(work().params) for work in works]
@@ -78,12 +80,15 @@ def run(models, sizes, targets):
     for model, size, mixed in product(models, sizes, (False, True)):
         problem = problems.problem(model, *size, mixed=mixed)
         (name, time, peer), works = measure(problem, targets)
-        times = [fastest(work) for work in works]
+        quick = [peer] if peer and time < SLOW else []
+        times = side_by_side(works + quick)
+        time = times.pop() if quick else time
         for target, ours in zip(targets, times, strict=True):
-            ratios[target].append(time / ours)
+            # A peer that never arrives would give any ratio that we cared to wait for.
+            ratios[target] += [time / ours] * bool(peer)
         if len(times) == 2:
             ratios[f"{targets[1]} against {targets[0]}"].append(times[0] / times[1])
-        memory = [f"{peak_megabytes(work):.0f}" for work in (works[0], peer) if work]
+        memory = [f"{peak_megabytes(work):.0f}" for work in works[:1] + quick]
         row(
             model,
             "{:,} × {}".format(*size),

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 from benchmarks import problems
 from benchmarks.peer_kernels import PEERS
-from benchmarks.timing import duration, fastest, heading, row, summary
+from benchmarks.timing import duration, heading, row, side_by_side, summary
 
 LARGEST = (2_000_000, 50)
 
@@ -27,23 +28,21 @@ def run(models, sizes, targets):
         problem = problems.problem(model, *size)
         peers = {name: work for name, peer in PEERS.items() if (work := peer(problem))}
         answers = [_flat(*work()) for work in peers.values()]
-        times = {name: fastest(work) for name, work in peers.items()}
-        best = min(times, key=times.get)
+        ours = [
+            partial(trainer.loss_and_gradient, problem.params, problem.x, problem.y)
+            for trainer in (problems.trainer(model, target) for target in targets)
+        ]
+        for (loss, gradient), answer in product((work() for work in ours), answers):
+            found = _flat(loss, gradient.values())
+            np.testing.assert_allclose(found, answer, 1e-8, 1e-11)
         # A dot product with itself is the quickest way to make NumPy read an array.
         flat = problem.x.ravel(), problem.y.astype(float)
-        read = fastest(lambda flat=flat: [part @ part for part in flat], 0.1)
-        results = []
-        for target in targets:
-            trainer = problems.trainer(model, target)
-            ours = partial(
-                trainer.loss_and_gradient, problem.params, problem.x, problem.y
-            )
-            loss, gradient = ours()
-            for answer in answers:
-                np.testing.assert_allclose(
-                    _flat(loss, gradient.values()), answer, 1e-8, 1e-11
-                )
-            time = fastest(ours)
+        read, *taken = side_by_side(
+            [lambda flat=flat: [part @ part for part in flat], *ours, *peers.values()]
+        )
+        times = dict(zip(peers, taken[len(ours) :], strict=True))
+        best, results = min(times, key=times.get), []
+        for target, time in zip(targets, taken, strict=False):
             results.append(f"{times[best] / time:.2f}×, {time / read:.1f}")
             if size != LARGEST:
                 ratios[target].append(times[best] / time)

@@ -6,6 +6,8 @@ import tracemalloc
 from contextlib import contextmanager
 from statistics import geometric_mean
 
+SLOW = 2.0  # seconds; work that takes longer is timed once
+
 
 def once(work):
     start = time.perf_counter()
@@ -13,13 +15,24 @@ def once(work):
     return time.perf_counter() - start, result
 
 
-def fastest(work, seconds=0.5):
+def fastest(work, seconds=0.3):
     """Return the least time of several runs, after other thread pools fall asleep."""
-    time.sleep(0.15)
+    time.sleep(0.1)
     times = [once(work)[0]]
-    while sum(times) < seconds or (len(times) < 3 and times[0] < 2):
+    while sum(times) < seconds:
         times.append(once(work)[0])
     return min(times)
+
+
+def side_by_side(works, rounds=3):
+    """Time each work in turn, and again, so that a slow spell hits all of them."""
+    times = [fastest(work, 0.15) for work in works]
+    for _ in range(rounds - 1):
+        times = [
+            least if least > SLOW else min(least, fastest(work, 0.15))
+            for work, least in zip(works, times, strict=True)
+        ]
+    return times
 
 
 def peak_megabytes(work):

@@ -58,6 +58,8 @@ def ordered(expr: Expr) -> Expr:
         return _sum(expr.args)
     if expr.is_Mul or expr.is_Pow or isinstance(expr, f.sigmoid):
         return _product(sympy.Mul.make_args(expr))
+    if isinstance(expr, f.maximum) and sympy.Add(*expr.args) == 0:
+        return ordered(f.absolute(expr.args[0]))
     if isinstance(expr, f.softplus) and _is_tail(expr.args[0]):
         return ordered(f.log1p(f.exp(*expr.args)))
     if isinstance(expr, f.Pointwise) and not expr.entry.array:

@@ -6,6 +6,7 @@ to its shape is filled out before a sum or a matrix product reads it.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import sympy
 
@@ -138,9 +139,26 @@ class Flow:
             kept = args[:1] if op == "where" else ()
             args = (*kept, *map(self._as_float, args[len(kept) :]))
         rows = any(arg.rows for arg in args)
+        if cheaper := self._cheaper(op, *args):
+            return cheaper
         if rows:
             args = tuple(map(self._with_rows, args))
         return self._node(op, *args, axes=widest(arg.axes for arg in args), rows=rows)
+
+    def _cheaper(self, op: str, first: Node, *others: Node) -> Node | None:
+        """Move a change of sign from every row onto one number, which is exact."""
+        if op == "*" and first.op == "neg" and first.rows and not others[0].rows:
+            return self._pointwise("*", self._pointwise("neg", *others), *first.args)
+        if op == "neg" and first.op == "number":
+            return self._number(-cast(float, first.value))
+        if op in ("abs", "neg") and first.op == "*" and first.args[0].op == "number":
+            scale, rest = cast(float, first.args[0].value), first.args[1]
+            if op == "neg":
+                return self._pointwise("*", self._number(-scale), rest)
+            return self._pointwise(
+                "*", self._number(abs(scale)), self._pointwise("abs", rest)
+            )
+        return None
 
     def _as_float(self, node: Node) -> Node:
         return (
@@ -187,10 +205,19 @@ class Flow:
             return total(self._pointwise("*", a, self.weight), b)
         if not (a.rows or b.rows):
             a = self._pointwise("*", a, self._node("count", self.weight, rows=False))
-        a, b = (total(self.weight, node) if node.rows else node for node in (a, b))
+        a, b = (self._summed(node) if node.rows else node for node in (a, b))
         if a.axes and b.axes:
             return self._node("outer", a, b, axes=a.axes + b.axes, rows=False)
         return a if b.value == 1 else b if a.value == 1 else self._pointwise("*", a, b)
+
+    def _summed(self, node: Node) -> Node:
+        """Total one quantity, leaving to the product what it can do for nothing."""
+        if node.op == "*" and node.args[0].op == "number":
+            return self._pointwise("*", node.args[0], self._summed(node.args[1]))
+        factors = self.weight, node
+        if node.op == "**" and node.args[1].value == 2 and not node.axes:
+            factors = self._pointwise("*", node.args[0], self.weight), node.args[0]
+        return self._node("total", *factors, axes=node.axes, rows=False)
 
     def _softmax(self, operation: str, scores: Node, symbol: Expr) -> Node:
         """Work from the largest score down, so that a sure class keeps its digits."""

@@ -189,6 +189,8 @@ def _transposed(code: Code) -> Code:
 def _product(node: Node, a: Code, b: Code) -> Code:
     """Use BLAS wherever one matrix product does the job."""
     first, second = node.args
+    if node.op == "total" and not node.axes:
+        return Code(f"{b.within(ATOM)}.dot({a.text})")  # Half the overhead of `@`.
     if node.op == "total":
         return binary(a, "@", _transposed(b)) if first.axes else binary(b, "@", a)
     if node.op == "@" and not first.rows and len(second.axes) + second.rows <= 2:

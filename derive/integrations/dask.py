@@ -259,4 +259,4 @@ def _sampled(layout: Any, chunk: Chunk, share: int, rows: Any) -> list[Any]:
     table = _table(layout, rows, chunk).sample(share)
     counted = table.counted()
     weight = np.ones(table.length) if table.weight is None else table.weight
-    return [column[counted] for column in (*table.columns, weight)]
+    return [*table.select(counted), weight[counted]]

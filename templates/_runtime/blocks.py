@@ -6,31 +6,23 @@ or mapped; another kind may compute its blocks elsewhere. Tasks and merges pickl
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import add
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from .layout import MOST_ROWS, Layout
+from .layout import Layout
 from .model import Array
+from .pace import CONVERTED, MOST_LOOP_ROWS, SPARSE_ROWS
 from .threads import cores, map_in_threads
 
 T = TypeVar("T")
 
-SPARSE_ROWS = 1 << 18  # slicing a sparse matrix copies it, and no cache is gained
-# Blocks merge within fixed groups, so the result does not depend on the threads.
-GROUPS = 16
-# Handing over the GIL costs as much as one of NumPy's short calls. So threads pay only
-# on wide blocks, and few can share it unless they spend their time in long calls.
-THREADED_WIDTH = 12
-THREADED_BLOCKS, MOST_THREADS = 32, 4
-THREADED_LONG_BLOCKS, MOST_LONG_THREADS = 6, 16
-LONG_WIDTH = 40
+FLOAT = np.dtype(np.float64)
+GROUPS = 16  # blocks merge within fixed groups, each of which is one thread's work
+COPIED = 1 << 20  # numbers; a larger sample is gathered anew, a block at a time
 GOLDEN = (5**0.5 - 1) / 2
-
-_ONES = np.ones(MOST_ROWS)
-_ONES.flags.writeable = False
 
 
 @dataclass(slots=True)
@@ -104,13 +96,19 @@ class Table:
         self.total = float(length)
         self.weighted = weight is not None
         self.first = 0  # the number of the first row, where this is part of a whole
+        self._picked: Array | None = None  # in a sample, its rows in the columns
         self._checks = checks
         self._whole: Block | None = None
         if weight is not None:
             self.count = int(np.count_nonzero(weight))
             self.total = float(weight.sum())
         self.sparse = any(map(is_sparse, columns))
-        self.step = SPARSE_ROWS if self.sparse else layout.block_rows
+        self.step, self._loop_step, _ = layout.pace
+        if self.sparse:
+            self.step = self._loop_step = SPARSE_ROWS
+        elif length > self.step and any(map(_is_converted, columns)):
+            self.step //= CONVERTED
+            self._loop_step //= CONVERTED
 
     def check(self) -> None:
         for check in self._checks:
@@ -134,30 +132,37 @@ class Table:
         if self.count < self.length:
             chosen = self.counted()[chosen]
         weight = None if self.weight is None else self.weight[chosen]
-        columns = [_rows_of(column, chosen) for column in self.columns]
-        return Table(self.layout, columns, count, weight)
+        sample = Table(self.layout, self.columns, count, weight)
+        sample._picked = chosen if self._picked is None else self._picked[chosen]
+        if count * self.layout.row_width <= COPIED or self.sparse:
+            sample.columns, sample._picked = sample.select(slice(None)), None
+        return sample
+
+    def select(self, rows: slice | Array) -> list[Any]:
+        """Return some rows of each column, with rows first."""
+        rows = rows if self._picked is None else self._picked[rows]
+        return [_rows_of(column, rows) for column in self.columns]
 
     def take(self, rows: range | Array) -> Block:
         """Return the given rows as one block."""
         columns, weight = self.columns, self.weight
-        if not isinstance(rows, range) or len(rows) < self.length:
+        whole = isinstance(rows, range) and len(rows) == self.length
+        if not whole or self._picked is not None:
             where = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
-            columns = [_rows_of(column, where) for column in columns]
+            columns = self.select(where)
             weight = None if weight is None else weight[where]
         if weight is None:
-            weight = (
-                _ONES[: len(rows)] if len(rows) <= MOST_ROWS else np.ones(len(rows))
-            )
+            weight = ones(len(rows))
         if self.first:
             rows = np.asarray(rows) + self.first
         return Block(
-            list(map(_for_kernel, columns)), weight, self.weighted, rows, self.sparse
+            list(map(for_kernel, columns)), weight, self.weighted, rows, self.sparse
         )
 
-    def blocks(self, first: int = 0, last: int | None = None) -> Iterator[Block]:
-        """Yield the blocks from one row up to another."""
-        for start in range(first, min(last or self.length, self.length), self.step):
-            stop = min(start + self.step, self.length)
+    def blocks(self, starts: range) -> Iterator[Block]:
+        """Yield the blocks that begin at these rows."""
+        for start in starts:
+            stop = min(start + starts.step, self.length)
             if self.weight is None or self.count == self.length:
                 yield self.take(range(start, stop))
             elif (kept := np.flatnonzero(self.weight[start:stop])).size:
@@ -170,33 +175,42 @@ class Table:
         *,
         first_order: bool = False,
     ) -> T:
-        if self.length <= self.step:
+        compiled = first_order and self.layout.model.compiled and not self.sparse
+        blocks = -(-self.length // (self._loop_step if compiled else self.step))
+        if blocks == 1:
             if self._whole is None:
                 every = self.count == self.length
                 self._whole = self.take(range(self.length) if every else self.counted())
             return task(self._whole)
-        blocks = -(-self.length // self.step)
-        span = -(-blocks // GROUPS) * self.step
+        blocks += blocks % 2  # so that two threads end together
+        starts = range(0, self.length, -(-self.length // blocks))
+        groups = min(len(starts), GROUPS)
 
-        def group(first: int) -> list[T]:
+        def group(which: int) -> list[T]:
+            first, last = (len(starts) * k // groups for k in (which, which + 1))
             with np.errstate(all="ignore"):
-                results = map(task, self.blocks(first, first + span))
+                results = map(task, self.blocks(starts[first:last]))
                 return [reduce(merge, results, head) for head in results]
 
-        starts = range(0, self.length, span)
-        groups = map_in_threads(group, starts, self._threads(blocks, first_order))
-        return reduce(merge, (result for found in groups for result in found))
+        threads = min(cores(), self.layout.pace.threads(blocks, compiled))
+        found = map_in_threads(group, range(groups), threads)
+        return reduce(merge, (result for results in found for result in results))
 
-    def _threads(self, blocks: int, first_order: bool) -> int:
-        layout = self.layout
-        matrices = layout.port_width > 1 or not first_order
-        compiled = first_order and layout.model.compiled
-        if compiled or (matrices and layout.row_width >= LONG_WIDTH):
-            pays, most = blocks >= THREADED_LONG_BLOCKS, MOST_LONG_THREADS
-        else:
-            pays = blocks >= THREADED_BLOCKS and layout.row_width >= THREADED_WIDTH
-            most = MOST_THREADS
-        return min(cores(), most) if pays else 1
+
+def ones(count: int) -> Array:
+    """Return the weights of rows that have none."""
+    return _ones()[:count] if count <= MOST_LOOP_ROWS else np.ones(count)
+
+
+@cache
+def _ones() -> Array:
+    shared = np.ones(MOST_LOOP_ROWS)
+    shared.flags.writeable = False
+    return shared
+
+
+def _is_converted(column: Any) -> bool:
+    return getattr(column, "ndim", 1) > 1 and column.dtype != FLOAT
 
 
 def _rows_of(column: Any, rows: slice | Array) -> Any:
@@ -206,11 +220,12 @@ def _rows_of(column: Any, rows: slice | Array) -> Any:
     return column[rows]
 
 
-def _for_kernel(column: Any) -> Any:
-    if isinstance(column, Labels):
-        return (column.codes == np.arange(column.classes)[:, None]).astype(np.float64)
+def for_kernel(column: Any) -> Any:
+    """Return some rows of a column as a kernel takes them."""
+    if type(column) is Labels:
+        return (column.codes == np.arange(column.classes)[:, None]).astype(FLOAT)
     if column.ndim == 1:
-        return np.ascontiguousarray(column, dtype=np.float64)
-    if column.dtype != np.float64:
-        column = column.astype(np.float64)
+        return np.ascontiguousarray(column, FLOAT)
+    if column.dtype is not FLOAT:
+        column = column.astype(FLOAT, copy=False)
     return column.T if column.ndim == 2 else np.moveaxis(column, 0, -1)

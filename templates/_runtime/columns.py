@@ -44,6 +44,19 @@ def as_numbers(given: Any, name: str) -> Array:
     raise ValueError(f"{name} holds {kind}; convert it to real numbers")
 
 
+def surely_finite(array: Array) -> bool:
+    """Test floats by their sum of squares, which is quick but can overflow."""
+    if array.size <= SHORT_DOT:
+        return isfinite(np.vdot(array, array))
+    if array.dtype.itemsize < 4 or not array.flags.forc:
+        return False
+    flat = array.ravel("K")
+    whole = flat.size - flat.size % SHORT_DOT
+    parts, rest = flat[:whole].reshape(-1, SHORT_DOT), flat[whole:]
+    with np.errstate(all="ignore"):
+        return isfinite(np.vecdot(parts, parts).sum() + rest.dot(rest))
+
+
 def check_finite(array: Any, name: str, given: Any = None) -> None:
     """Raise `ValueError` at the first NaN or infinity. `given` may name columns."""
     if array.dtype.kind != "f":
@@ -55,7 +68,7 @@ def check_finite(array: Any, name: str, given: Any = None) -> None:
                 name, array.data[entry], (row, array.indices[entry]), given
             )
         return
-    if array.size <= SHORT_DOT and isfinite(np.vdot(array, array)):
+    if surely_finite(array):
         return
     step = max(CHUNK * len(array) // array.size, 1)
     for start in range(0, len(array), step):
@@ -100,7 +113,7 @@ def check_values(array: Any, column: Column, given: Any = None) -> None:
 
 def _extremes(array: Any) -> tuple[float, float]:
     """Return the least and the greatest value, which are NaN if any is."""
-    if array.ndim == 1 and len(array) <= CHUNK:  # a third of the overhead
+    if array.ndim == 1 and (len(array) <= CHUNK or array.flags.carray):  # quicker
         return array.item(array.argmin()), array.item(array.argmax())
     return float(array.min()), float(array.max())
 
@@ -128,6 +141,11 @@ def encode(
     Where only their `count` is known and some are absent, whole numbers below it
     are taken as the numbers of the classes.
     """
+    if count is not None and labels.dtype.kind in "iu":
+        least, most = _extremes(labels)
+        numbers = tuple(range(count))
+        if least >= 0 and most < count and classes in (None, numbers):
+            return Labels(labels, count), classes or numbers
     found, codes = _distinct(labels, name)
     if classes is None:
         classes = found

@@ -15,7 +15,7 @@ from .layout import Layout
 from .model import Array
 
 Design = list[Any]
-STACKED = 1 << 14  # numbers that cost less to copy than to multiply piece by piece
+STACKED = 1 << 15  # numbers that cost less to copy than to multiply piece by piece
 
 
 def designs(
@@ -102,16 +102,20 @@ def scaled(piece: Any, by_row: Array) -> Any:
 def products(left: Design, right: Design) -> Array:
     """Return `left @ right.T`. NumPy halves the work where the two are the same."""
     if len(left) == len(right) == 1:
-        return _dense(left[0] @ right[0].T)
+        return _product(left[0], right[0])
     found: list[list[Array]] = []
     for i, a in enumerate(left):
         mirrored = [row[i].T for row in found] if left is right else []
-        found.append(mirrored + [_dense(a @ b.T) for b in right[len(mirrored) :]])
+        found.append(mirrored + [_product(a, b) for b in right[len(mirrored) :]])
     return np.concatenate([np.concatenate(row, axis=1) for row in found])
 
 
-def _dense(matrix: Any) -> Array:
-    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
+def _product(a: Any, b: Any) -> Array:
+    """Return `a @ b.T`, dense."""
+    # `@` keeps the GIL if its result is small. `dot` would copy what has gaps.
+    plain = type(a) is type(b) is np.ndarray and a.flags.forc and b.flags.forc
+    found = a.dot(b.T) if plain else a @ b.T
+    return np.asarray(found.toarray() if is_sparse(found) else found)
 
 
 def weighted_products(left: Design, by_row: Array, right: Design) -> Array:

@@ -14,6 +14,7 @@ from .inputs import parameter_value, read
 from .layout import by_name
 from .model import Array, Model, P
 from .parameters import ParamsLike, spoken
+from .shortcut import ready, shortcut_of
 from .tasks import Point
 
 Data = Sequence[Any]
@@ -40,23 +41,10 @@ def prepare(
     for which, name in enumerate(layout.names):
         if name not in named:
             raise ValueError(f"params lacks a value for {spoken(name)}")
-        value, shape = named[name], layout.shapes[which]
-        if not shape and isinstance(value, float) and isfinite(value):
-            values.append(np.float64(value))
-        elif shape and _is_ready(value, shape):
-            values.append(value)
-        else:
-            values.append(parameter_value(layout, which, value, "params").copy()[()])
+        if (value := ready(named[name], layout.shapes[which])) is None:
+            value = parameter_value(layout, which, named[name], "params").copy()[()]
+        values.append(value)
     return Point(layout, values, problem.constants), problem.rows
-
-
-def _is_ready(value: Any, shape: tuple[int, ...]) -> bool:
-    return (
-        type(value) is np.ndarray
-        and value.shape == shape
-        and value.dtype == np.float64
-        and isfinite(np.vdot(value, value))
-    )
 
 
 @np.errstate(all="ignore")
@@ -88,12 +76,20 @@ def loss_and_gradient(
     model: Model[P], params: ParamsLike, data: Data, constants: Data, weight: Any = None
 ) -> tuple[float, P]:
     """Return the loss and its gradient, from one pass over the rows."""
+    shortcut = model.recent[0]
+    if shortcut is not None and weight is None:
+        packed = shortcut.sums(by_name(model, params, "params"), data, constants)
+        if packed is not None and isfinite(packed.dot(packed)):
+            packed /= shortcut.rows
+            return packed.item(-1), shortcut.layout.params_in(packed)
     point, rows = prepare(model, params, data, constants, weight, lazily=True)
     packed = rows.reduce(partial(tasks.sums, point), first_order=True)
     packed /= rows.total
     if not isfinite(packed.dot(packed)):
         rows.check()
-    return float(packed[-1]), point.layout.params(packed[:-1])
+    if weight is None:
+        model.recent[0] = shortcut_of(point, data, constants)
+    return packed.item(-1), point.layout.params_in(packed)
 
 
 def gradient(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import inf, isfinite
+from math import isfinite
 from typing import Any, Generic
 
 import numpy as np
@@ -76,10 +76,9 @@ def read(
         else:
             if column.shape or array.ndim > 1:
                 _match(column.shape, array.shape[1:], name, sizes)
-            free = not column.values and column.high - column.low == inf
             if column.one_hot:
                 check_one_hot(array, name)
-            elif lazily and column.sparse and free and array.size > SHORT_DOT:
+            elif lazily and column.shows and array.size > SHORT_DOT:
                 later.append(partial(check_values, array, column, given))
             else:
                 check_values(array, column, given)

@@ -8,15 +8,12 @@ from typing import Any, Generic
 import numpy as np
 
 from .model import Array, Model, P
-from .parameters import CLASSES, assemble, identifier, spoken
+from .pace import pace_of
+from .parameters import CLASSES, identifier, spoken
 
 Shape = tuple[int, ...]
 CACHED_LAYOUTS = 32
-# A block's data stays in the second-level cache, and its temporaries stay below the
-# 128 KB at which malloc maps fresh pages for each of them.
-BLOCK_DATA = 1 << 18
-BLOCK_TEMPORARY = 16_000
-FEWEST_ROWS, MOST_ROWS = 512, 8192
+NARROW = 32  # columns, for which a symmetric product saves less than its extra calls
 
 
 class Layout(Generic[P]):
@@ -35,17 +32,16 @@ class Layout(Generic[P]):
             self.slices.append(slice(self.size, self.size + count))
             self.size += count
         self._places = [
-            (where if shape else where.start, shape if len(shape) > 1 else None)
-            for where, shape in zip(self.slices, self.shapes, strict=True)
+            (name, where if shape else where.start, shape if len(shape) > 1 else None)
+            for name, where, shape in zip(
+                self.names, self.slices, self.shapes, strict=True
+            )
         ]
         self.one_port = len(model.ports) == 1
         self.random = any(parameter.random for parameter in model.parameters)
         self.row_width = sum(prod(self.shape(column.shape)) for column in model.data)
         self.port_width = max(prod(shape) for shape in [(), *self.port_shapes])
-        fits = min(
-            BLOCK_DATA // max(self.row_width, 1), BLOCK_TEMPORARY // self.port_width
-        )
-        self.block_rows = min(max(fits, FEWEST_ROWS), MOST_ROWS)
+        self.pace = pace_of(self.row_width, self.port_width, self.size)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return layout_of, (self.model, self.sizes)
@@ -58,32 +54,43 @@ class Layout(Generic[P]):
         """Return views of a flat vector, as the kernels take them."""
         return [
             flat[where].reshape(shape) if shape else flat[where]
-            for where, shape in self._places
+            for _, where, shape in self._places
         ]
 
     def join(self, values: Sequence[Any], out: Array | None = None) -> Array:
         """Return one flat vector of values that broadcast to the parameters."""
         flat = np.empty(self.size) if out is None else out
-        for (where, shape), value in zip(self._places, values, strict=True):
+        for which, (_, where, shape) in enumerate(self._places):
             if shape:
-                flat[where].reshape(shape)[...] = value
+                flat[where].reshape(shape)[...] = values[which]
             else:
-                flat[where] = value
+                flat[where] = values[which]
         return flat
+
+    def pack(self, sums: Sequence[Any]) -> Array:
+        """Return the flat gradient that the kernel `sums` gave, then the error."""
+        packed = np.empty(self.size + 1)
+        packed[-1] = sums[0]
+        return self.join(sums[1:], packed)
 
     def params(self, flat: Array, classes: tuple[Any, ...] | None = None) -> P:
         """Return the module's `Params` for a flat vector."""
-        flat = flat.copy()
+        params = self.params_in(flat.copy())
+        if classes is not None:
+            vars(params)[CLASSES] = classes
+        return params
+
+    def params_in(self, flat: Array) -> P:
+        """Return `Params` that take over a vector, which becomes read-only."""
         flat.setflags(write=False)
-        fields: dict[str, Any] = {}
-        for name, (where, shape) in zip(self.names, self._places, strict=True):
-            if isinstance(where, int):
+        params: P = object.__new__(self.model.params)
+        fields = params.__dict__
+        for name, where, shape in self._places:
+            if type(where) is int:
                 fields[name] = flat.item(where)
             else:
                 fields[name] = flat[where].reshape(shape) if shape else flat[where]
-        if classes is not None:
-            fields[CLASSES] = classes
-        return assemble(self.model.params, fields)
+        return params
 
     def spread(self, attribute: str) -> Array:
         """Return an attribute of each `Parameter`, once for each of its entries."""
@@ -139,6 +146,11 @@ class Layout(Generic[P]):
         return np.array_equal(self.order, np.arange(self.size))
 
     @cached_property
+    def narrow(self) -> bool:
+        """Whether there is just one scalar port, with few parameters, in order."""
+        return self.port_shapes == [()] and self.size <= NARROW and self.in_order
+
+    @cached_property
     def uses(self) -> Array:
         """In how many ports each entry of the flat vector stands."""
         return np.bincount(self.order, minlength=self.size)
@@ -172,6 +184,9 @@ def by_name(model: Model[Any], given: Any, what: str) -> dict[str, Any]:
     if type(given) is model.params:
         fields: dict[str, Any] = vars(given)
         return fields
+    known = model.params.__dataclass_fields__
+    if type(given) is dict and given.keys() <= known.keys():
+        return given
     # The Params of a module in another folder come from another copy of the runtime.
     if hasattr(given, "__dataclass_fields__"):
         given = vars(given)
@@ -180,7 +195,6 @@ def by_name(model: Model[Any], given: Any, what: str) -> dict[str, Any]:
             f"{what} must be a Params or a dict by parameter name, "
             f"not a {type(given).__name__}"
         )
-    known = model.params.__dataclass_fields__
     named = {
         name if name in known else identifier(name): v for name, v in given.items()
     }

@@ -58,6 +58,12 @@ class Column:
         """The name as the user wrote it."""
         return spoken(self.name)
 
+    @cached_property
+    def shows(self) -> bool:
+        """Whether any value that it may not hold would make the gradient not finite."""
+        free = (self.low, self.high) == (-inf, inf) and not self.values
+        return self.sparse and free
+
 
 @dataclass(frozen=True)
 class Port:
@@ -145,6 +151,11 @@ class Model(Generic[P]):
     def layouts(self) -> dict[Any, Any]:
         """The runtime's cache of what it has worked out for each set of sizes."""
         return {}
+
+    @cached_property
+    def recent(self) -> list[Any]:
+        """One place, for the shortcut that the last call left."""
+        return [None]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return find, (home(self.module), "_MODEL")

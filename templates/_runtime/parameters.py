@@ -6,11 +6,9 @@ import unicodedata
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
-
-P = TypeVar("P", bound="Parameters")
 
 # Fitted parameters remember the order of their classes, so that labels keep their
 # meaning on rows that lack one. No field can have this name.
@@ -84,13 +82,6 @@ class Parameters:
 ParamsLike: TypeAlias = Parameters | Mapping[str, Any]
 
 
-def assemble(kind: type[P], fields: Mapping[str, Any]) -> P:
-    """Make parameters from values that are already floats and read-only arrays."""
-    params = object.__new__(kind)
-    vars(params).update(fields)
-    return params
-
-
 def home(module: str) -> ModuleType | str:
     """Return what to pickle so that another process finds a generated module."""
     loaded = sys.modules.get(module)
@@ -105,6 +96,7 @@ def find(module: ModuleType | str, name: str) -> Any:
 
 
 def _restore(module: ModuleType | str, name: str, fields: dict[str, Any]) -> Parameters:
-    params: Parameters = assemble(find(module, name), fields)
+    params: Parameters = object.__new__(find(module, name))
+    vars(params).update(fields)
     params.__post_init__()
     return params

@@ -78,18 +78,34 @@ def error(point: Point, block: Block) -> float:
 
 def sums(point: Point, block: Block) -> Array:
     """Return the flat gradient, followed by the error."""
-    summed, *gradient = point.run("sums", block, block.weight)
-    packed = np.empty(point.layout.size + 1)
-    packed[-1] = summed
-    return point.layout.join(gradient, packed)
+    return point.layout.pack(point.run("sums", block, block.weight))
 
 
 def second_order(point: Point, block: Block) -> Array:
     """Return the Hessian, bordered by the gradient, with the error in the corner."""
     errors, slopes, along = point.run("curvature", block)
     ports = point.designs(block)
+    if point.layout.narrow and len(ports[0]) == 1 and not block.sparse:
+        (curvature,), (slope,) = along(1.0), slopes
+        return _of_narrow(ports[0][0], curvature, slope, total(errors, block), block)
     hessian = _hessian(point.layout, ports, along, block)
     return _bordered(point.layout, ports, hessian, slopes, total(errors, block), block)
+
+
+def _of_narrow(
+    design: Array, curvature: Any, slope: Any, corner: float, block: Block
+) -> Array:
+    """Return what `second_order` does, in the fewest calls, for a `narrow` model."""
+    size = len(design) + 1
+    left, packed = np.empty((size, len(block.weight))), np.empty((size, size))
+    np.multiply(design, curvature, left[:-1])
+    left[-1] = slope
+    if block.weighted:
+        left *= block.weight
+    packed[:, :-1] = left.dot(design.T)
+    packed[:, -1] = packed[-1]
+    packed[-1, -1] = corner
+    return packed
 
 
 def gauss_newton(point: Point, block: Block) -> Array:

@@ -6,6 +6,7 @@ wait, which on a busy machine has made a fit a hundred times slower.
 
 import ctypes
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -32,16 +33,43 @@ def cores() -> int:
 
 
 def map_in_threads(work: Callable[[int], T], items: range, threads: int) -> list[T]:
-    """Return the results in order, with OpenBLAS held to one thread meanwhile."""
-    with one_blas_thread():
-        if threads <= 1:
-            return list(map(work, items))
-        # Imported here to keep a trainer's import short. A pool that is not kept
-        # cannot be broken by a fork.
-        from concurrent.futures import ThreadPoolExecutor
+    """Return the results in order, with OpenBLAS held to one thread meanwhile.
 
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(work, items))
+    The caller works too, so it never waits for a helper that has not yet begun.
+    """
+    left, results = deque(items), {}
+
+    def take_turns() -> None:
+        try:
+            while (item := _next(left)) is not None:
+                results[item] = work(item)
+        finally:
+            left.clear()  # after an error, the others stop too
+
+    with one_blas_thread():
+        helpers = [_pool(os.getpid()).submit(take_turns) for _ in range(threads - 1)]
+        try:
+            take_turns()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+    return [results[item] for item in items]
+
+
+def _next(left: deque[int]) -> int | None:
+    try:
+        return left.popleft()
+    except IndexError:
+        return None
+
+
+@cache
+def _pool(process: int) -> Any:
+    """Return this process's helpers. A fork has none of its parent's threads."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+    return ThreadPoolExecutor(thread_name_prefix="derive-gd")
 
 
 @cache

@@ -82,7 +82,7 @@ def test_a_nan_anywhere_in_a_large_matrix_is_found(build, rng, name, method):
 
 
 def test_a_float32_memory_map_is_fitted_without_a_copy(build, rng, tmp_path):
-    x = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (400_000, 20))
+    x = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (600_000, 20))
     x[:] = rng.standard_normal(x.shape, np.float32)
     y, logistic = x[:, 0] + rng.logistic(size=len(x)) > 0, build("logistic")
     tracemalloc.start()

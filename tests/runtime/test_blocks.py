@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from functools import partial
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -41,10 +46,46 @@ def test_blas_has_one_thread_during_a_pass_and_its_own_after():
         assert counts() == {2}
 
 
+def test_an_error_in_any_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        runtime.threads.map_in_threads(lambda item: 1 / (item - 5), range(9), 3)
+    assert runtime.threads.map_in_threads(str, range(3), 3) == ["0", "1", "2"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
+def test_a_forked_process_gets_threads_of_its_own():
+    code = """
+import os, threading
+from derive.runtime import runtime
+meet = threading.Barrier(2, timeout=20)
+runtime.threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
+if os.fork():
+    raise SystemExit(os.wait()[1] > 0)
+runtime.threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True)
+
+
+def test_a_sample_too_large_to_copy_has_the_same_rows(logistic, rng, monkeypatch):
+    x, y = rng.normal(size=(90_000, 2)), rng.random(90_000)
+    weight = rng.random(90_000) * (rng.random(90_000) > 0.2)
+    point, rows = runtime.evaluate.prepare(
+        logistic._MODEL, {"w": [1, 2], "b": 0}, (x, y), (), weight
+    )
+
+    def sums():
+        sample, task = rows.sample(40_000), partial(runtime.tasks.sums, point)
+        return sample.reduce(task), sample.sample(50).reduce(task)
+
+    copied = sums()
+    monkeypatch.setattr(runtime.blocks, "COPIED", 0)
+    np.testing.assert_array_equal(sums(), copied)
+
+
 def test_blocks_add_up_to_the_whole(logistic, rng):
-    x, y = rng.normal(size=(30_001, 3)), rng.random(30_001)
-    weight = rng.random(30_001) * (np.arange(30_001) > 9000)  # one block is empty
-    params, design = {"w": [1, -1, 0], "b": 1}, np.c_[x, np.ones(30_001)]
+    x, y = rng.normal(size=(50_001, 3)), rng.random(50_001)
+    weight = rng.random(50_001) * (np.arange(50_001) > 17_000)  # one block is empty
+    params, design = {"w": [1, -1, 0], "b": 1}, np.c_[x, np.ones(50_001)]
     yhat, share = 1 / (1 + np.exp(-design @ [1, -1, 0, 1])), weight / weight.sum()
     np.testing.assert_allclose(logistic.predict(params, x), yhat)
     gradient = logistic.gradient(params, x, y, sample_weight=weight)

@@ -89,10 +89,12 @@ def compiled_for(function: Any, args: list[Any], packed: int) -> Any:
         return types.Array(element, arg.ndim, layout, readonly=True, aligned=False)
 
     file = _entry(_name(function))
-    return numba.njit(
+    dispatcher = numba.njit(
         [tuple(kind(*each) for each in enumerate(args))],
         nogil=True,
         cache=file is not None,
         error_model="numpy",
         no_cfunc_wrapper=True,
     )(_anonymous(function, file))
+    # The runtime has made sure of the types, which the dispatcher would test again.
+    return dispatcher.get_overload(dispatcher.signatures[0])

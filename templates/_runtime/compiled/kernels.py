@@ -26,7 +26,7 @@ class _Loop:
         self._function, self._packed = function, packed
         self._ready: tuple[Any, list[int]] | None = None
 
-    def __call__(self, args: list[Any]) -> Any:
+    def run(self, args: list[Any]) -> Any:
         if self._ready is None:
             for name in self._function.__code__.co_names:
                 if name.startswith(PREFIX):
@@ -51,7 +51,7 @@ def by_tile(function: Any, on_arrays: Kernel, parameters: int) -> Kernel:
             arg = args[place]
             if arg.size > LARGEST_MATRIX if place < parameters else is_sparse(arg):
                 return on_arrays(*args)
-        return loop(list(args))
+        return loop.run(list(args))
 
     return kernel
 
@@ -68,6 +68,6 @@ def by_row(function: Any, parameters: int) -> Kernel:
         for place in matrices:
             data = args[place]
             turned[place] = data.T if data.ndim == 2 else np.moveaxis(data, -1, 0)
-        return loop(turned)
+        return loop.run(turned)
 
     return kernel

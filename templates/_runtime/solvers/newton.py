@@ -23,6 +23,7 @@ TOLERANCE = 2e-11
 # Gauss-Newton converges only linearly, so it judges by what that step will leave: of
 # the gain, or of each parameter's error.
 NEARLY, LINEAR_TOLERANCE, LINEAR_DIGITS = 1e-9, 1e-17, 5e-8
+MANY_ROWS = 100_000
 SETTLED = 1e-3  # a parameter that runs away keeps moving by more than this share
 CLOSING = 10  # or, once near, by more than so many times that share of its whole way
 SOUND_PIVOT = 1e-10  # with a smaller one, too few digits of the step are right
@@ -37,6 +38,15 @@ class Curvature:
     gauge: Array | None = None  # added to the Hessian, so that no step goes that way
     flat: Array | None = None  # rows whose product with the gradient must be zero
     redundant: Array | None = None
+
+
+def last_gain(objective: Objective) -> float:
+    """Return the share of the loss at which steps with a borrowed Hessian may end.
+
+    The last step's gain is predicted and not measured, to within a few percent. Where
+    a pass is dear, that much of `NEARLY` may be missing from the reported loss.
+    """
+    return NEARLY if objective.rows.count >= MANY_ROWS else TOLERANCE
 
 
 def newton(
@@ -84,8 +94,12 @@ def newton(
         trial, size, noise = objective.move(x, step), abs(value), 0.0
         # Unless what a direct solution leaves of the loss is lost in cancellation.
         done = gain <= (0.999 if direct else tolerance or TOLERANCE) * size
-        if linear and gain <= NEARLY * size:
-            shrinking = gain / previous if gain < previous < inf else 1.0
+        shrinking = gain / previous if gain < previous < inf else 1.0
+        if rough and layout.model.likelihood:
+            done = done and gain <= (tolerance or 0)  # its zero is arbitrary
+        elif borrowed and tolerance is None and gain <= last_gain(objective) * size:
+            done = gain * shrinking <= TOLERANCE * size
+        elif linear and gain <= NEARLY * size:
             done = gain * shrinking <= LINEAR_TOLERANCE * size
             done = done or _within(step * shrinking**0.5, trial, LINEAR_DIGITS)
         if not done and (gain < 1e-12 * size or gain < 1e-6 * previous < inf):

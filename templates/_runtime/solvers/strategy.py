@@ -12,19 +12,13 @@ from .kinks import follow_kinks
 from .lbfgs import lbfgs
 from .newton import Curvature, newton
 from .progress import End, Monitor, Outcome
+from .sampling import growing, ladder
 
 FEW = 320  # parameters, for which a Hessian always costs less than the steps it saves
 MOST_FOR_NEWTON = 4000
 CHEAP_HESSIAN = 2e9  # multiplications
-# A sample's Hessian is off by about sqrt(parameters / rows), and so much of the error
-# is left after each pass over all rows.
-SAMPLE_ROWS, FEWEST_SAMPLE_ROWS = 50, 12  # for each parameter
-SAMPLING = 6  # a sample pays if it is at most one part in so many
-SAMPLE_SHARE = 64
-SMALLEST_SAMPLE = 1000
-LARGEST_SAMPLE = 1 << 21  # numbers, unless the parameters ask for more
 SAMPLE_TOLERANCE = 1e-4
-SAMPLE_ITERATIONS = 400
+SAMPLE_PASSES = 4  # over all the rows: what L-BFGS may spend on one sample
 BEFORE_NEWTON, MOST_ITERATIONS = 1000, 20_000  # of L-BFGS
 NETWORK_NEWTON = 60  # iterations; with units to spare, a network's Hessian is singular
 CRAWLING = 50  # iterations, after which linear parameters are solved for outright
@@ -72,39 +66,40 @@ def minimise(
     return outcome
 
 
-def _sample(objective: Objective) -> Objective | None:
-    """Return the objective on a sample, if there are enough rows for that to pay."""
-    layout, rows = objective.layout, objective.rows.count
-    if rows < SAMPLING * max(FEWEST_SAMPLE_ROWS * layout.size, SMALLEST_SAMPLE):
-        return None
-    share = min(rows // SAMPLE_SHARE, LARGEST_SAMPLE // layout.row_width)
-    count = max(share, SAMPLE_ROWS * layout.size, SMALLEST_SAMPLE)
-    return objective.sample(min(count, rows // SAMPLING))
-
-
 def _by_newton(
     objective: Objective, x: Array, monitor: Monitor, tolerance: float | None
 ) -> Outcome:
-    layout, start = objective.layout, x
-    sample = None if layout.model.quadratic else _sample(objective)
-    if sample is not None:
-        known = Curvature()
-        rough = newton(sample, x, Monitor(), known, SAMPLE_TOLERANCE, rough=True)
-        if not rough.converged and not layout.one_port:
-            rough = _carefully(sample, x, rough, Monitor(), None)
-            known = Curvature(sample.local(rough.x, exact=False).hessian)
-        # A sample that misses a rare class or column fails here or in the next step,
-        # and then all the rows give the Hessian.
-        if rough.converged:
-            outcome = newton(objective, rough.x, monitor, known, tolerance)
-            if outcome.converged:
-                return outcome
-            if outcome.value < objective.value(x):
-                x = outcome.x
+    start = x
+    # A sample that misses a rare class or column fails here or in the next step, and
+    # then all the rows give the Hessian.
+    if found := _from_samples(objective, x):
+        outcome = newton(objective, found[0], monitor, found[1], tolerance)
+        if outcome.converged:
+            return outcome
+        if outcome.value < objective.value(x):
+            x = outcome.x
     outcome = newton(objective, x, monitor, None, tolerance)
     if outcome.converged:
         return outcome
     return _carefully(objective, start, outcome, monitor, tolerance)
+
+
+def _from_samples(objective: Objective, x: Array) -> tuple[Array, Curvature] | None:
+    """Return a start and a Hessian, from each sample's minimum in turn."""
+    layout, known, start, before = objective.layout, Curvature(), x, 0
+    for count in ladder(objective):
+        sample, known.hessian = objective.sample(count), None
+        # One step makes up for no more than the error of the last sample, or this.
+        enough = 4 * layout.size / before if before else layout.size / count / 4
+        rough = newton(sample, x, Monitor(), known, enough, rough=True)
+        if not rough.converged and not layout.one_port:
+            rough = _carefully(sample, x, rough, Monitor(), None)
+            known = Curvature(sample.local(rough.x, exact=False).hessian)
+        if rough.converged:
+            x, before = rough.x, count
+        else:
+            x, before, known = start, 0, Curvature()
+    return (x, known) if before else None
 
 
 def _carefully(
@@ -158,13 +153,14 @@ def _by_lbfgs(
     size, rows, network = objective.layout.size, objective.rows, objective.layout.random
     cheap = size <= (FEW if network else 1000) and rows.count * size**2 <= CHEAP_HESSIAN
     near = x
-    if not rows.sparse and (sample := _sample(objective)) is not None:
+    for count in growing(objective):
         # A network gains little in each step, and goes on doing so for long.
-        enough = SAMPLE_TOLERANCE / (1000 if objective.layout.random else 1)
-        rough = lbfgs(sample, x, Monitor(), enough, SAMPLE_ITERATIONS).x
+        enough = SAMPLE_TOLERANCE / (1000 if network else 1)
+        steps = SAMPLE_PASSES * rows.count // count
+        rough = lbfgs(objective.sample(count), near, Monitor(), enough, steps).x
         # A sample can be overfitted, which rows that are mostly others will show.
-        judge = objective.sample(sample.rows.count // 2 + 1)
-        near = rough if judge.value(rough) < judge.value(x) else x
+        judge = objective.sample(count // 2 + 1)
+        near = rough if judge.value(rough) < judge.value(near) else near
     limit = BEFORE_NEWTON if cheap else MOST_ITERATIONS
     outcome = lbfgs(objective, near, monitor, tolerance, limit)
     if outcome.end is End.UNDEFINED and near is not x:
