@@ -1,5 +1,7 @@
 """How time and memory grow with the rows, and what generating and importing cost."""
 
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -77,10 +79,16 @@ def importing():
         "from generated import logistic; print(b - a, time.perf_counter() - b)"
     )
     command, root = [sys.executable, "-c", code], Path(__file__).parents[1]
-    runs = [subprocess.check_output(command, cwd=root).split() for _ in range(15)]
-    numpy, trainer = np.array(runs, dtype=float).min(axis=0)
-    heading("Import", "NumPy", "A trainer, on top", "Share")
-    row(duration(numpy), duration(trainer), f"{trainer / numpy:.2f}")
+    heading("Import", "Bytecode", "NumPy", "A trainer, on top", "Share")
+    with tempfile.TemporaryDirectory() as folder:
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(root / "generated", Path(folder, "generated"), ignore=ignored)
+        for title, forbidden in (("not cached", "1"), ("cached", "")):
+            variables = os.environ | {"PYTHONDONTWRITEBYTECODE": forbidden}
+            run = partial(subprocess.check_output, command, cwd=folder, env=variables)
+            runs = np.array([run().split() for _ in range(15)], dtype=float)
+            numpy, trainer = runs.min(axis=0)
+            row(title, duration(numpy), duration(trainer), f"{trainer / numpy:.2f}")
 
 
 def run(*_):

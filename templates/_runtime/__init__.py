@@ -1,26 +1,27 @@
 """What every generated trainer shares: input checks, row blocks and solvers."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from .evaluate import gradient, hessian, loss, loss_and_gradient, predict
 from .model import Array, Column, Model, Parameter, Port, Rounded
 from .options import FitOptions, Progress
 from .parameters import Parameters, ParamsLike
 from .result import Fit, FitError, History
 
 if TYPE_CHECKING:
+    from .evaluate import gradient, hessian, loss, loss_and_gradient, predict
     from .fitting import fit
 else:
 
     def __getattr__(name):
-        # The solvers are most of the runtime, and a program that only predicts never
-        # needs them.
-        if not name.startswith("_"):
-            globals()["fit"] = import_module(".fitting", __name__).fit
-        if name not in globals():
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals()[name]
+        # Each part loads when it is first used: to predict needs none of the solvers.
+        if name in __all__:
+            home = import_module(".fitting" if name == "fit" else ".evaluate", __name__)
+            return globals().setdefault(name, getattr(home, name))
+        if name.isidentifier() and find_spec(f".{name}", __name__):
+            return import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 __all__ = [

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 
-from .layout import Layout
 from .model import Array, P
 from .parameters import identifier, spoken
+
+if TYPE_CHECKING:
+    from .layout import Layout
 
 PRINTED = 60  # estimates; a longer table loses its middle
 
@@ -18,7 +20,7 @@ PRINTED = 60  # estimates; a longer table loses its middle
 class History(Generic[P]):
     """The loss and the parameters after each epoch or iteration."""
 
-    _layout: Layout[P]
+    _layout: "Layout[P]"
     _classes: tuple[Any, ...] | None
     _start: Array
     _losses: Sequence[float]
@@ -69,7 +71,7 @@ class Fit(Generic[P]):
         learning_rate: The rate of `gd`, `sgd` or `adam`.
     """
 
-    _layout: Layout[P]
+    _layout: "Layout[P]"
     params: P
     loss: float
     objective: float

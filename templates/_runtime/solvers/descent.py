@@ -72,7 +72,7 @@ def _run(
         monitor.record(x, value)
         if idle and (len(values) > count or (early and len(values) > 1.2 * judged)):
             judged = len(values)
-            if _at_minimum(objective, x, tolerance, scale, rate):
+            if _at_minimum(objective, x, tolerance, scale):
                 return Outcome(x, value, End.MINIMUM, rate=rate)
     growth = np.diff(values[-RISING - 1 :])
     runaway = len(growth) == RISING and growth[0] > 0 and (np.diff(growth) > 0).all()
@@ -96,18 +96,19 @@ def _default_epochs(epochs: Epochs) -> int:
     return min(max(needed, FEWEST_EPOCHS), MOST_STOCHASTIC_EPOCHS)
 
 
-def _at_minimum(
-    objective: Objective, x: Array, tolerance: float, scale: float, rate: float
-) -> bool:
+def _at_minimum(objective: Objective, x: Array, tolerance: float, scale: float) -> bool:
     """Tell a minimum from a crawl: Newton's method must find nothing more to gain."""
     value, gradient = objective.slope(x)
     if value == 0 and not gradient.any():
         return True
     allowed = tolerance * max(abs(value), 1e-12 * scale)
-    # Batches can settle into a cycle, from which a plain step would still gain.
-    cycling = objective.region is None and rate * gradient @ gradient > 1e4 * allowed
-    if cycling or len(x) > JUDGED:
+    if len(x) > JUDGED:
         return False
+    if objective.region is None and objective.rows.count > SURVEYED:
+        # Batches can settle into a cycle, from which one plain step would still gain.
+        bend = gradient @ objective.sample(SURVEYED).local(x).hessian @ gradient
+        if (gradient @ gradient) ** 2 > 20 * allowed * bend > 0:
+            return False
     best = damped_newton(objective.whitened(x), x, Monitor(), damping=0, iterations=8)
     return best.converged and value - best.value <= allowed
 
