@@ -8,6 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
 
+import numpy as np
 import sympy
 
 from derive.language import functions as f
@@ -27,10 +28,20 @@ _LOGIC: dict[str, Callable[..., Expr]] = {
     "not": lambda a: f.equal(a, 0),
 }
 _CALLABLE = [*f.BY_SPELLING, *f.SHORTHANDS, *f.OPERATOR_SPELLINGS, *f.TENSOR_ARITY]
+_TYPED = [*dict.fromkeys(x.__name__ for x in f.BY_SPELLING.values()), *f.SHORTHANDS]
 _INSTEAD = {
     "gamma": "write exp(lgamma(...))",
     "factorial": "log(n!) is lgamma(n + 1)",
     "mean": "a formula describes one row, and the loss is the mean over rows already",
+    "asin": "asin(u) is 2*atan(u/(1 + sqrt(1 - u^2)))",
+    "acos": "acos(u) is 2*atan(sqrt((1 - u)/(1 + u)))",
+    "asinh": "asinh(u) is log(u + sqrt(u^2 + 1))",
+    "acosh": "acosh(u) is log(u + sqrt(u^2 - 1))",
+    "atanh": "atanh(u) is log((1 + u)/(1 - u))/2",
+    "logit": "logit(p) is log(p/(1 - p))",
+    "clip": "clip(u, low, high) is min(max(u, low), high)",
+    "norm": "norm(v) is sqrt(v @ v)",
+    **dict.fromkeys(("Phi", "Φ", "ndtr"), "the normal CDF is (1 + erf(u/sqrt(2)))/2"),
 }
 
 
@@ -50,6 +61,18 @@ def read(formula: Formula, lookup: Callable[[Node], Value]) -> Value:
 def describe(axes: Shape) -> str:
     kind = ("a number", "a vector", "a matrix")[len(axes)]
     return f"{kind} [{', '.join(map(str, axes))}]" if axes else kind
+
+
+def _fix(unknown: str) -> str:
+    """Say what to write for a call of something that is not in the table."""
+    if instead := _INSTEAD.get(unknown.replace("arc", "a", 1)):
+        return instead
+    # A function that exists elsewhere is no slip: coth must not be taken for cosh.
+    exists = any(callable(getattr(m, unknown, None)) for m in (np, sympy.functions))
+    if exists:
+        return f"write it with {', '.join(_TYPED)}; or, to multiply, write {unknown}*("
+    close = difflib.get_close_matches(unknown.lower(), _CALLABLE, 1)
+    return f"did you mean {close[0]}?" if close else f"to multiply, write {unknown}*("
 
 
 def _truth(expr: Expr) -> Expr:
@@ -114,12 +137,7 @@ class _Reader:
     def check_call(self, node: Node) -> None:
         name, count = node.text, len(node.args)
         if name not in _CALLABLE:
-            close = difflib.get_close_matches(name.lower(), _CALLABLE, 1)
-            fix = (
-                f"did you mean {close[0]}?" if close else f"to multiply, write {name}*("
-            )
-            message = f"unknown function {name!r}; {_INSTEAD.get(name, fix)}"
-            raise self.formula.error(message, node)
+            raise self.formula.error(f"unknown function {name!r}; {_fix(name)}", node)
         function = f.BY_SPELLING.get(name)
         arity = 2 if name in f.OPERATOR_SPELLINGS else f.TENSOR_ARITY.get(name, 1)
         arity = function.entry.arity if function else arity

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import sympy
 from sympy.printing.str import StrPrinter
 
 from derive.language.quantities import Expr
@@ -13,6 +14,17 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Float(self, expr: Expr) -> str:
         return repr(float(expr))
+
+    def _print_Symbol(self, expr: Expr) -> str:
+        if not expr.name.isidentifier():  # Symbol("x-1") would read as a difference.
+            raise ValueError(f"rename the symbol {expr.name!r} with letters and digits")
+        return str(expr.name)
+
+    def _not_finite(self, expr: Expr) -> str:
+        raise ValueError(f"a formula cannot hold {expr}")
+
+    _print_Infinity = _print_NegativeInfinity = _not_finite
+    _print_ComplexInfinity = _print_NaN = _not_finite
 
     def _print_Exp1(self, expr: Expr) -> str:
         return "exp(1)"
@@ -54,4 +66,8 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
 
 def formula_text(expr: Any) -> str:
-    return str(_Printer().doprint(expr))
+    if isinstance(expr, sympy.Eq):
+        raise ValueError(f"a formula has no left side; give only {expr.rhs}")  # noqa: TRY004
+    # Any other named number, such as EulerGamma, would read as a data column.
+    named = expr.atoms(sympy.NumberSymbol) - {sympy.pi, sympy.E}
+    return str(_Printer().doprint(expr.xreplace({n: n.evalf(20) for n in named})))

@@ -17,7 +17,8 @@ import sympy
 from derive.errors import InputError
 from derive.language import limits
 from derive.language.from_sympy import formula_text
-from derive.language.syntax import Formula, normal_name
+from derive.language.listed import declarations_of
+from derive.language.syntax import normal_name
 
 FORMAT = 1
 _TEXTS = ("description", "model", "loss")
@@ -55,14 +56,20 @@ def load(source: Source = None, /, **keys: Any) -> Spec:
     name = table.pop("name", name)
     for key in ("model", "loss", "parameters"):
         if table.get(key) in (None, "", [], {}):
-            raise InputError(f"the spec needs {key!r}: give model, loss and parameters")
+            # In TOML, a key belongs to the last [table] above it.
+            holders = [t for t, v in table.items() if isinstance(v, dict) and key in v]
+            fix = "give model, loss and parameters"
+            fix = f"move it from [{holders[0]}] to the top" if holders else fix
+            raise InputError(f"the spec needs {key!r}: {fix}")
     for key in _TEXTS:
         expect(table.get(key, ""), str, key, "text in quotes")
     expect(table.get("likelihood", False), bool, "likelihood", "true or false")
-    if isinstance(table["parameters"], str | list):
-        table |= _declarations(table)
+    listed = isinstance(table["parameters"], str | list)
     for key in _TABLES:
-        expect(table.get(key, {}), dict, key, f"a table, [{key}]")
+        if not (listed and key == "parameters"):
+            expect(table.get(key, {}), dict, key, f"a table, [{key}]")
+    if listed:
+        table |= declarations_of(table)
     # The name goes into code, and names a file.
     name = normal_name(expect(name, str, "name", "text"))
     return Spec(re.sub(r"\W", "_", name)[: limits.NAME_LENGTH], table)
@@ -91,7 +98,9 @@ def _open(source: Source) -> tuple[str, dict[str, Any]]:
     if isinstance(source, str) and source in builtin_names():
         text = (resources.files("derive.models") / f"{source}.toml").read_text("utf-8")
         return source, tomllib.loads(text)
-    path = Path(source)
+    path = Path(expect(source, str | os.PathLike, "a spec", "a name, a path or a dict"))
+    if path.suffix == ".py":
+        raise InputError(f"{path} is Python; give the spec's TOML file")
     try:
         with path.open("rb") as file:
             content = file.read(limits.SPEC_BYTES + 1)
@@ -105,7 +114,12 @@ def _open(source: Source) -> tuple[str, dict[str, Any]]:
         ) from None
     except UnicodeError:
         raise InputError(f"{path}: a spec must be saved as UTF-8") from None
-    except (OSError, ValueError, RecursionError) as error:
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        fix = "; text goes in quotes" if "Invalid value" in str(error) else ""
+        raise InputError(f"{path}: {error}{fix}") from None
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
 
 
@@ -128,35 +142,3 @@ def _plain(table: Mapping[str, Any]) -> dict[str, Any]:
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the spec is not usable: {error}") from None
     return dict(json.loads(text))
-
-
-def _declarations(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn a list such as "W[classes,features], b[classes]" into tables.
-
-    A list cannot declare data, so the names in `parameter @ data` are taken for
-    vectors.
-    """
-    listed = table["parameters"]
-    text = listed if isinstance(listed, str) else ",".join(map(str, listed))
-    item = r"([^\s,\[\]]+)(?:\[([^\[\]]*)\])?"
-    if re.sub(item, "", text).strip(", \t") or not re.search(item, text):
-        raise InputError(
-            "list parameters as a,k,c or as W[classes,features],b[classes]"
-        )
-    parameters: dict[str, Any] = {}
-    for name, axes in re.findall(item, text):
-        if normal_name(name) in parameters:
-            raise InputError(f"the parameter {name!r} is listed twice")
-        sizes = axes.replace(",", " ").split()
-        shape = [int(s) if re.fullmatch("[0-9]{1,9}", s) else s for s in sizes]
-        parameters[normal_name(name)] = {"shape": shape} if shape else {}
-    data = dict(expect(table.get("data", {}), dict, "data", "a table"))
-    steps = expect(table.get("define", {}), dict, "define", "a table")
-    for node in Formula("model", table["model"]).tree.walk():
-        if node.kind in ("@", "·") and all(arg.kind == "name" for arg in node.args):
-            left, right = (arg.text for arg in node.args)
-            for weights, column, axis in ((left, right, -1), (right, left, 0)):
-                if weights in parameters and column not in (*parameters, *steps):
-                    shape = parameters[weights].setdefault("shape", ["features"])
-                    data.setdefault(column, {"shape": [shape[axis]]})
-    return {"parameters": parameters, **({"data": data} if data else {})}

@@ -10,13 +10,16 @@ from derive.errors import InputError
 from derive.language import limits
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+# As part of a name, these would silently turn xⁿ into a column called xn.
+_RAISED_LETTERS = "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᵅᵝᵞᵟᶿ"
+_ABOVE = f"{_RAISED}{_RAISED_LETTERS}ᵀ"
 _TOKEN = re.compile(
     rf"""(?P<space>\s+)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<raised>⁻?[{_RAISED}]+)
     |(?P<transpose>\.T\b|ᵀ)
     |(?:(?:np|numpy|jnp|math|sp|sympy|scipy|special|torch)\.(?!T\b))*
-     (?P<name>[^\W\d{_RAISED}ᵀ](?:[^\W{_RAISED}ᵀ]|[\u0300-\u036f])*)
+     (?P<name>[^\W\d{_ABOVE}](?:[^\W{_ABOVE}]|[\u0300-\u036f])*)
     |(?P<operator>\*\*|[<>=!]=|[-+*/^@(),<>&|−–×·⋅⊙÷≤≥≠])""",
     re.VERBOSE,
 )
@@ -31,6 +34,9 @@ _HINTS = {
     ".": "the only attribute is .T",
     "√": "write sqrt(...)",
     "|": "write abs(...)",
+    "!": "log(n!) is lgamma(n + 1)",
+    "%": "there is no remainder or percent",
+    **dict.fromkeys(f"{_RAISED_LETTERS}⁻", "write a power with ^"),
 }
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _BINDING = {
@@ -113,6 +119,9 @@ def _tokens(formula: Formula) -> Iterator[Node]:
         word = match[kind]
         if kind in ("name", "raised"):
             word = normal_name(word)
+        if word == "e" and match[0] != match[kind]:
+            at = Node("", "", (), position, match.end())
+            raise formula.error("write exp(...) for a power of e", at)
         if kind == "operator" or word in ("and", "or", "not"):
             kind = _SPELLINGS.get(word, word)
         if kind != "space":

@@ -3,6 +3,7 @@
 import contextlib
 
 import pytest
+import sympy
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -31,6 +32,10 @@ def refusal(**keys):
     [
         ("a*sigmod(x)", "sigmod(x)", "did you mean sigmoid?"),
         ("a*gamma(x)", "gamma(x)", "exp(lgamma(...))"),
+        ("a*arcsinh(x)", "arcsinh(x)", "log(u + sqrt(u^2 + 1))"),
+        ("a*coth(x)", "coth(x)", "write it with exp, log"),
+        ("a*xⁿ", "ⁿ", "write a power with ^"),
+        ("a*np.e", "np.e", "write exp(...)"),
         ("a + 2x", "x", "2*x"),
         ("a(x + 1)", "a(x + 1)", "write a*("),
         ("a*e^x", "e^x", "write exp(...)"),
@@ -87,6 +92,10 @@ def test_the_underline_allows_for_wide_letters():
         ({"loss": None}, "the spec needs 'loss'"),
         ({"lose": "mse"}, "unknown key 'lose' in the spec; did you mean 'loss'?"),
         ({"fit": {"epoch": 1}}, "did you mean 'epochs'?"),
+        ({"loss": None, "data": {"loss": "mse"}}, "move it from [data] to the top"),
+        ({"model": sympy.Eq(*sympy.symbols("y a"))}, "no left side; give only a"),
+        ({"model": sympy.Symbol("a-1")}, "rename the symbol 'a-1'"),
+        ({"model": sympy.Symbol("a") + sympy.oo}, "cannot hold oo"),
         ({"format": 2}, "upgrade derive-gd"),
     ],
 )

@@ -1,6 +1,7 @@
 """From a file or keywords to a problem."""
 
 import pytest
+import sympy
 
 from derive.errors import InputError
 from derive.language import builtin_names, load, problem_of
@@ -88,9 +89,33 @@ def test_cross_entropy_of_a_vector_takes_a_one_hot_target():
     assert y.one_hot
 
 
-def test_a_listed_parameter_before_matmul_is_a_vector():
-    problem = problem_of(load(model="w @ x + b", loss="mse", parameters="w, b"))
-    assert [p.symbol.axes for p in problem.parameters] == [("features",), ()]
+@pytest.mark.parametrize(
+    ("keys", "axes"),
+    [
+        ({"model": "w @ x + b"}, ("features",)),
+        ({"model": "w·x + b"}, ("features",)),
+        ({"model": "w.T @ x + b"}, ("features",)),
+        ({"model": "np.dot(x, w) + b"}, ("features",)),
+        ({"model": "w @ log(x) + b"}, ("features",)),
+        ({"model": "z + b", "define": {"z": "w @ x"}}, ("features",)),
+        ({"model": "w @ x + b", "data": {"x": {"shape": ["d"]}}}, ("d",)),
+        ({"model": "w·x/(b + x)"}, ()),
+        ({"model": "w·c + b·pi*x", "constants": {"c": 2}}, ()),
+    ],
+)
+def test_a_listed_parameter_is_a_vector_where_a_product_needs_one(keys, axes):
+    problem = problem_of(load(loss="mse", parameters="w, b", **keys))
+    assert [p.symbol.axes for p in problem.parameters] == [axes, ()]
+
+
+def test_a_named_number_of_sympy_is_not_data():
+    model = sympy.EulerGamma * sympy.Symbol("a")
+    assert load(model=model, loss="mse", params="a").table["model"].startswith("0.577")
+
+
+def test_a_list_is_not_a_spec():
+    with pytest.raises(InputError, match="a name, a path or a dict"):
+        load(["line"])
 
 
 def test_steps_may_come_before_and_after_the_prediction():

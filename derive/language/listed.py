@@ -1,0 +1,71 @@
+"""Parameters given as a list, such as "w,b" → the tables that a spec would have."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from derive.errors import InputError
+from derive.language.functions import OPERATOR_SPELLINGS
+from derive.language.syntax import Formula, Node, normal_name
+
+
+def declarations_of(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn a list such as "W[classes,features], b[classes]" into tables.
+
+    A list cannot declare data, so the names in `parameter @ data` are taken for
+    vectors.
+    """
+    listed = table["parameters"]
+    text = listed if isinstance(listed, str) else ",".join(map(str, listed))
+    item = r"([^\s,\[\]]+)(?:\[([^\[\]]*)\])?"
+    if re.sub(item, "", text).strip(", \t") or not re.search(item, text):
+        raise InputError(
+            "list parameters as a,k,c or as W[classes,features],b[classes]"
+        )
+    parameters: dict[str, Any] = {}
+    for name, axes in re.findall(item, text):
+        if normal_name(name) in parameters:
+            raise InputError(f"the parameter {name!r} is listed twice")
+        sizes = axes.replace(",", " ").split()
+        shape = [int(s) if re.fullmatch("[0-9]{1,9}", s) else s for s in sizes]
+        parameters[normal_name(name)] = {"shape": shape} if shape else {}
+    data, steps = dict(table.get("data", {})), table.get("define", {})
+    constants = table.get("constants", {})
+    formulas = [Formula(f"define.{key}", str(text)) for key, text in steps.items()]
+    formulas += [Formula(key, table[key]) for key in ("model", "loss")]
+    others = {*parameters, *map(normal_name, [*steps, *constants]), "yhat", "pi"}
+    for weights, column, axis in _products(formulas):
+        if weights in parameters and column not in others:
+            entry = data.get(column)
+            known = entry.get("shape") if isinstance(entry, dict) else None
+            size = known[-1 - axis] if isinstance(known, list) and known else "features"
+            shape = parameters[weights].setdefault("shape", [size])
+            data.setdefault(column, {"shape": [shape[axis]]})
+    return {"parameters": parameters, **({"data": data} if data else {})}
+
+
+def _products(formulas: list[Formula]) -> Iterator[tuple[str, str, int]]:
+    """List the pairs of names that `@` joins, with the first one's shared axis."""
+    nodes = [node for formula in formulas for node in formula.tree.walk()]
+    uses = Counter(node.text for node in nodes if node.kind == "name")
+    dotted = [arg for node in nodes if node.kind == "·" for arg in node.args]
+    uses -= Counter(_operand(arg)[0] for arg in dotted)
+    for node in nodes:
+        kind = OPERATOR_SPELLINGS.get(node.text) if node.kind == "call" else node.kind
+        if kind in ("@", "·") and len(node.args) == 2:
+            sides = [_operand(arg) for arg in node.args]
+            for (name, turned), (other, _), axis in ((*sides, -1), (*sides[::-1], 0)):
+                # In V·s/(K + s) the dot only multiplies, as the bare s shows.
+                plain = all(arg.kind != "call" for arg in node.args) and not uses[other]
+                if other and (kind == "@" or plain):
+                    yield name, other, -1 - axis if turned else axis
+
+
+def _operand(node: Node) -> tuple[str, bool]:
+    """Return the name in `w`, `w.T` or `log(x)`, and whether it is transposed."""
+    turned = False
+    while node.kind == "T" or (node.kind == "call" and len(node.args) == 1):
+        turned ^= node.kind == "T"
+        node = node.args[0]
+    return node.text if node.kind == "name" else "", turned
