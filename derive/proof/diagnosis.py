@@ -33,7 +33,11 @@ def diagnose(claim: Claim) -> str | None:
     if claim.update:
         return _of_update(claim)
     labels = {label: _Comparison(_fixing(claim, *label)) for label in _labels(claim)}
-    holding = [f"{v:g}" for (_, v), case in labels.items() if case.equal(claim.right)]
+    holding = [
+        f"{value:g}"
+        for (_, value), case in labels.items()
+        if case.equal(claim.right) and not case.equal(sympy.S.Zero)
+    ]
     slips = chain(
         _Comparison(claim).slips(),
         (
@@ -171,6 +175,9 @@ class _Comparison:
                         f"The term {self.text(term)} should be {self.text(c * term)}: "
                         f"{_off_by(c)} in this term only."
                     )
+        for term in self.truth.args[:_FACTORS] if self.truth.is_Add else ():
+            if self.equal(self.right + term):
+                yield f"It lacks the term {self.text(term)}."
 
     def _factors(self, full: Expr, short: Expr, message: str) -> Iterator[str]:
         """Look for factors of `full` whose removal leaves a multiple of `short`."""
@@ -195,6 +202,12 @@ class _Comparison:
         for term in self.right.args[:_FACTORS] if self.right.is_Add else ():
             better = tidy(self.problem, gap + term)
             found.append((better, f"The term {self.text(term)} should be {{}}."))
+        for factor in self.right.args[:_FACTORS] if self.right.is_Mul else ():
+            better = tidy(self.problem, ratio * factor)
+            if not (factor.is_Number or better.has(factor)):
+                found.append(
+                    (better, f"The factor {self.text(factor)} should be {{}}.")
+                )
         part, message = min(found, key=lambda item: size(item[0]))
         if (
             self.samples

@@ -50,6 +50,7 @@ SLIPS = [
     ("ridge", "dE/db = yhat - y + lam*b", "does not belong"),
     ("ridge", "dE/dw = (yhat - y)*x + lam*w^2", "lam·w² should be 2·lam·w"),
     ("decay", "dE/dw = 2*(yhat - y)*b*exp(-w*x)", "lacks the factor -x"),
+    ("sigmoid_squares", "dE/db = (yhat - y)*yhat*tanh(z)", "tanh(z) should be"),
     ("huber", "dE/db = where(abs(r) <= delta, r, sign(r))", "delta"),
     ("softmax", "dE/dW = outer(y - yhat, x)", "The sign is wrong."),
     ("softmax", "dE/dW = outer(x, yhat - y)", "the transpose"),
