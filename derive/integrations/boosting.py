@@ -180,7 +180,8 @@ def _of_z(spec: dict[str, Any], constants: Mapping[str, Any]) -> dict[str, Any]:
         return spec
     spec = {"model": "z", "params": "z", **spec}
     names = [column.name for column in problem_of(load(spec)).data]
-    found = {n: 1.0 for n in names if runtime.parameters.identifier(n) in constants}
+    given = {name: constants.get(runtime.parameters.identifier(name)) for name in names}
+    found = {n: np.asarray(v).tolist() for n, v in given.items() if v is not None}
     return {**spec, "constants": {**found, **spec.get("constants", {})}}
 
 

@@ -172,6 +172,14 @@ def test_the_margin_replaces_any_linear_predictor(spec, keys):
     assert curvature == pytest.approx(factor * expit(z) * expit(-z), rel=1e-12, abs=0)
 
 
+def test_a_formula_is_checked_at_the_constants_given():
+    tweedie = "yhat^(2 - p)/(2 - p) - y*yhat^(1 - p)/(1 - p)"  # undefined at p = 1
+    objective = Objective(model="exp(z)", loss=tweedie, p=np.float32(1.5))
+    y, z = np.array([0.0, 3.0]), np.array([0.4, -1.0])
+    slope, _ = objective.derivatives(y, z)
+    assert slope == pytest.approx(np.exp(z / 2) - y * np.exp(-z / 2))
+
+
 def test_derivatives_are_by_the_margin_that_predict_takes():
     halved = Objective(model="exp(-(w @ x + b)/2)", loss="poisson", params="w,b")
     y, z = np.array([0.0, 3.0]), np.array([0.4, -1.0])
