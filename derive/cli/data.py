@@ -16,6 +16,8 @@ from derive.errors import InputError
 if TYPE_CHECKING:
     from derive.workbench import Job
 
+_DATA = (".csv", ".tsv", ".xlsx", ".parquet")
+
 
 def train(
     paths: Annotated[
@@ -69,15 +71,16 @@ def train(
 ) -> None:
     """Fit a model to a data file: estimates, standard errors and a picture."""
     from derive import workbench
-    from derive.workbench import files, plots
+    from derive.workbench import plots, saved
 
-    if len(paths) > 2 or (len(paths) == 1 and model is None):
+    swapped = len(paths) == 2 and paths[0].lower().endswith(_DATA)
+    if swapped or len(paths) > 2 or (len(paths) == 1 and model is None):
         raise InputError(
-            "Give a spec and a data file, as in `derive-gd train linear data.csv`, "
-            "or a data file with --model, --loss and --params."
+            "Give a spec and then one data file, as in `derive-gd train linear "
+            "data.csv`, or a data file with --model, --loss and --params."
         )
     if save:
-        files.check_output(save, keep=[*paths, *filter(None, [plot])])
+        saved.check_save(save, keep=[*paths, *filter(None, [plot])])
     if plot:
         plots.check_picture(plot, values.names(panels), keep=paths)
     elif panels or over:
@@ -161,9 +164,13 @@ def predict(
     """Apply a saved fit to a data file, and write a row of CSV for each of its rows."""
     from derive import workbench
     from derive.workbench import files
+    from derive.workbench.prediction import PREDICTIONS
 
     if out:
-        files.check_output(out, keep=[fit, data])
+        as_json |= out.suffix.lower() == ".json"
+        files.check_text_output(
+            out, [fit, data], "JSON" if as_json else "CSV", PREDICTIONS
+        )
     read = workbench.ReadOptions(
         encoding, delimiter, decimal, header, skip, footer, sheet, missing or ()
     )

@@ -30,8 +30,8 @@ Likelihood = Annotated[
 ]
 
 # Which columns play which part.
-Y = Annotated[Text, _flag("COLUMN", "The target.", "--y")]
-X = Annotated[Text, _flag("A,B,...", "The columns of x, or of the only input.", "--x")]
+Y = Annotated[Texts, _flag("COLUMN", "The target.", "--y")]
+X = Annotated[Texts, _flag("A,B,...", "The columns of x, or of the only input.", "--x")]
 Column = Annotated[Texts, _flag("NAME=COLUMN", "The column(s) for a name: t=Time.")]
 Ignore = Annotated[Texts, _flag("A,B,...", "Columns to leave out.")]
 Weights = Annotated[

@@ -71,11 +71,12 @@ def labels(texts: Texts) -> dict[str, float]:
     return found
 
 
-def columns(texts: Texts, **named: str | None) -> dict[str, str]:
+def columns(texts: Texts, **named: Texts) -> dict[str, Sequence[str]]:
     """Read --column t=Time, together with the flags that stand for one name."""
-    found = settings("--column", texts, "NAME=COLUMN, as in t=Time or x=age,weight")
+    given = settings("--column", texts, "NAME=COLUMN, as in t=Time or x=age,weight")
+    found: dict[str, Sequence[str]] = {name: [text] for name, text in given.items()}
     for name, column in named.items():
-        if column is not None and found.setdefault(name, column) != column:
+        if column and found.setdefault(name, column) != column:
             raise InputError(f"--{name} and --column both give {name}.")
     return found
 

@@ -95,7 +95,7 @@ def classes_of(
     free = (symbol.low, symbol.high) == (-inf, inf)
     codes = symbol.values or ((0, 1) if (symbol.low, symbol.high) == (0, 1) else ())
     if free and text and name == "y" and _ties(problem, 0.5, (0, 1)):
-        codes = (0, 1)
+        codes = (0, 1) if len(_distinct(values)) == 2 else ()
     if not text:
         pairs = [codes] if len(codes) == 2 else []
         if free and name == "y" and not _is_polynomial(problem):

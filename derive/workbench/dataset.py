@@ -67,7 +67,7 @@ def dataset_of(problem: Problem, table: Table, choices: Choices) -> Dataset:
         raise InputError("--labels needs a target y that is one column.")
     used = [column for columns in roles.columns.values() for column in columns]
     used += [roles.weights] if roles.weights else []
-    selection = select(table, used, drop=choices.drop_missing)
+    selection = select(table, used, drop=choices.drop_missing, optional=roles.unasked)
     arrays, classes = {}, {}
     for variable in problem.data:
         name, columns = variable.name, roles.columns[variable.name]
@@ -89,7 +89,9 @@ def dataset_of(problem: Problem, table: Table, choices: Choices) -> Dataset:
     return Dataset(roles, selection, arrays, classes, weights)
 
 
-def select(table: Table, used: Iterable[Column], *, drop: bool) -> Selection:
+def select(
+    table: Table, used: Iterable[Column], *, drop: bool, optional: Sequence[Column] = ()
+) -> Selection:
     """Refuse a missing value in a column that is used, or with `drop` its row."""
     gaps = {column: gap for column in used if (gap := column.missing).any()}
     if not gaps:
@@ -102,7 +104,9 @@ def select(table: Table, used: Iterable[Column], *, drop: bool) -> Selection:
         raise InputError(
             f"{table.where(int(rows[0]))}, column {first.name}: the value is missing. "
             f"Values are missing in {counts}. Fill them in, or pass --drop-missing to "
-            f"leave out {counted(len(rows), 'row')}."
+            f"leave out {counted(len(rows), 'row')}"
+            + f", or --ignore {first.name!r} for the column" * (first in optional)
+            + "."
         )
     if len(rows) == table.rows:
         raise InputError(f"No row is left: values are missing in {counts}.")

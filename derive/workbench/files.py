@@ -1,6 +1,7 @@
 """Output files: checked before the work begins, and written whole or not at all."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import TypeAlias
 from derive.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_BINARY = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq"}
 
 
 def check_output(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
@@ -26,9 +29,29 @@ def check_output(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
             )
 
 
-def write_whole(path: PathLike, content: bytes, keep: Iterable[PathLike] = ()) -> None:
-    """Write a file in one step, so that a failure leaves the earlier one as it was."""
+def check_text_output(
+    path: PathLike, keep: Iterable[PathLike], form: str, opening: str
+) -> None:
+    """Also refuse to replace anything but earlier output, which begins as `opening`."""
     check_output(path, keep)
+    if Path(path).suffix.lower() in _BINARY:
+        raise InputError(f"{path} would hold {form}. End its name in .{form.lower()}.")
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            start = file.read(200)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from error
+    if start and not re.match(opening, start):
+        raise InputError(
+            f"{path} exists, and is not earlier output of this command. "
+            "Choose another name, or delete it first."
+        )
+
+
+def write_whole(path: PathLike, content: bytes) -> None:
+    """Write a file in one step, so that a failure leaves the earlier one as it was."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".derive-{os.urandom(6).hex()}.tmp")
     try:

@@ -24,6 +24,7 @@ from derive.workbench.wording import as_input_errors, counted, listed
 if TYPE_CHECKING:
     from derive.language import Problem
 
+PREDICTIONS = r"\W*yhat"  # how the CSV and the JSON begin
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -88,6 +89,8 @@ def predict(
     )
     if any(variable.name not in saved.columns for variable in problem.data):
         raise damaged(fit, "columns")
+    if set(saved.params) != {parameter.name for parameter in problem.parameters}:
+        raise damaged(fit, "params")
     found = _columns(problem, saved, table, columns or {})
     used = [column for each in found.values() for column in each]
     selection = select(table, used, drop=drop_missing)
@@ -133,7 +136,7 @@ def _columns(
                 f"The fit took {name} from {counted(len(wanted), 'column')}, and "
                 f"nothing here stands for {listed(lacking)}. Pass --column "
                 f"{name}={'A,B,...' if wanted[1:] else 'COLUMN'}, in the order of the "
-                f"fit. The columns here: {listed(table.names)}."
+                f"fit. {table.contents}"
             )
     return found
 

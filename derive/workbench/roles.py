@@ -39,11 +39,16 @@ class Choices:
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns of each piece of data, and why each other column has no part."""
+    """The columns of each piece of data, and why each other column has no part.
+
+    Attributes:
+        unasked: The columns that a vector took only because they were left.
+    """
 
     columns: Mapping[str, Sequence[Column]]
     weights: Column | None = None
     left_out: Sequence[tuple[str, str]] = ()
+    unasked: Sequence[Column] = ()
 
 
 def assign(problem: Problem, table: Table, choices: Choices) -> Roles:
@@ -83,13 +88,12 @@ def assign(problem: Problem, table: Table, choices: Choices) -> Roles:
         raise InputError(
             f"{' and '.join(v.name for v in vectors)} each take several columns. Say "
             f"which, as in --column {vectors[0].name}=A,B; one of them may take the "
-            f"rest. The columns: {listed(table.names)}."
+            f"rest. {table.contents}"
         )
     for variable in vectors:
         if not spare():
             raise InputError(
-                f"No numeric column is left for {variable.name}. "
-                f"The columns: {listed(table.names)}."
+                f"No numeric column is left for {variable.name}. {table.contents}"
             )
         # Looked up by name as `predict` will, which refuses two columns of one name.
         give(variable, [table[column.name] for column in spare()])
@@ -102,7 +106,9 @@ def assign(problem: Problem, table: Table, choices: Choices) -> Roles:
         for column in table.columns
         if column not in used
     ]
-    return Roles({v.name: found[v.name] for v in problem.data}, weights, left_out)
+    columns = {v.name: found[v.name] for v in problem.data}
+    unasked = [column for variable in vectors for column in found[variable.name]]
+    return Roles(columns, weights, left_out, unasked)
 
 
 def by_hand(
@@ -121,6 +127,8 @@ def by_hand(
                 "Give each its column with --column NAME=COLUMN."
             )
         found[name] = _named(table, columns)
+        if len(set(found[name])) < len(found[name]):
+            raise InputError(f"{name} is given one column twice.")
     for name, inputs in found.items():
         for column in inputs if name != "y" else ():
             if column in found.get("y", ()):
@@ -134,7 +142,7 @@ def unmatched(name: str, table: Table) -> InputError:
     else:
         problem = f"No column is left that is named {name}"
         remedy = f"Pass --column {name}=COLUMN, or declare {name} if it is a parameter"
-    return InputError(f"{problem}. {remedy}. The columns: {listed(table.names)}.")
+    return InputError(f"{problem}. {remedy}. {table.contents}")
 
 
 def _named(table: Table, names: Names) -> list[Column]:

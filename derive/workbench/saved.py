@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from derive.errors import InputError
 from derive.workbench.classes import Classes
-from derive.workbench.files import PathLike, write_whole
+from derive.workbench.files import PathLike, check_text_output, write_whole
 
 FORMAT, VERSION = "derive-gd fit", 1
 
@@ -31,6 +33,11 @@ class SavedFit:
     params: Mapping[str, Any]
 
 
+def check_save(path: PathLike, keep: Iterable[PathLike]) -> None:
+    """Refuse a path for a fit, before the work that leads to it."""
+    check_text_output(path, keep, "JSON", rf'{{\s*"format":\s*"{FORMAT}"')
+
+
 def save(
     path: PathLike, fit: SavedFit, results: Mapping[str, Any], keep: Iterable[PathLike]
 ) -> None:
@@ -43,7 +50,8 @@ def save(
         object_hook=lambda table: {k: v for k, v in table.items() if v is not None},
     )
     text = json.dumps(content, indent=2, ensure_ascii=False)
-    write_whole(path, f"{text}\n".encode(), keep)
+    check_save(path, keep)
+    write_whole(path, f"{text}\n".encode())
 
 
 def load_fit(path: PathLike) -> SavedFit:
@@ -67,6 +75,8 @@ def load_fit(path: PathLike) -> SavedFit:
             raise damaged(path, field.name)
     if not all(_is_list(names, str) for names in content["columns"].values()):
         raise damaged(path, "columns")
+    if not all(map(_is_finite, content["params"].values())):
+        raise damaged(path, "params")
     try:
         classes = {name: _classes(**each) for name, each in content["classes"].items()}
     except (TypeError, ValueError) as error:
@@ -88,6 +98,13 @@ def _classes(labels: Any, codes: Any, cut: Any) -> Classes:
     if not (texts_or_numbers and coded and (cut is None or len(labels) == 2)):
         raise ValueError
     return Classes(labels, codes, None if cut is None else float(cut))
+
+
+def _is_finite(value: Any) -> bool:
+    try:
+        return bool(np.isfinite(value).all())
+    except (TypeError, ValueError):
+        return False
 
 
 def _is_list(value: Any, kind: Any) -> bool:

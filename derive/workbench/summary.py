@@ -32,6 +32,12 @@ def describe_data(name: str, dataset: Dataset) -> str:
     return f"{head}\n{textwrap.indent(body, '  ')}"
 
 
+def formulas(spec: Mapping[str, Any]) -> list[str]:
+    """Return the model, and the named steps without which it cannot be read."""
+    steps = {"yhat": spec["model"], **spec.get("define", {})}
+    return [f"{name} = {' '.join(str(text).split())}" for name, text in steps.items()]
+
+
 def describe_estimates(fit: Any, names: Mapping[str, str], fixed: Sequence[str]) -> str:
     """Lay out the estimates, each with its standard error or the reason for none."""
     estimates = flat(fit.params)

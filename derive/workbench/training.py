@@ -241,8 +241,8 @@ class Trained:
         if fit.objective != fit.loss:
             figures += f"; {fit.objective:.10g} with the penalty"
         constants = [f"{name} = {value:g}" for name, value in fit.constants.items()]
-        formula = f"yhat = {job.problem.spec.table['model']}"
-        lines = [f"{job.problem.name}: {', '.join([formula, *constants])}"]
+        formulas = summary.formulas(job.problem.spec.table)
+        lines = [f"{job.problem.name}: {', '.join([*formulas, *constants])}"]
         lines += [job.reworded(fit.message), *self.notes, ""]
         lines += [summary.describe_estimates(fit, job.names, self.fixed), ""]
         return "\n".join([*lines, figures, f"standard errors: {self.stderr_kind}"])

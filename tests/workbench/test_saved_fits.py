@@ -129,8 +129,8 @@ def test_failed_write_leaves_the_earlier_fit(trained, monkeypatch):
         ({"columns": {"x": "a"}}, "damaged"),
         ({"columns": {}}, "damaged"),
         ({"classes": {"y": {"labels": []}}}, "damaged"),
-        ({"params": {"w": [1, 2]}}, "lacks a value for b"),
-        ({"params": {"w": [1, np.nan], "b": 0}}, "not finite"),
+        ({"params": {"w": [1, 2]}}, "damaged: 'params'"),
+        ({"params": {"w": [1, np.nan], "b": 0}}, "damaged: 'params'"),
         ({"constants": {"delta": "x"}}, "finite number"),
     ],
 )
@@ -139,3 +139,16 @@ def test_foreign_or_damaged_fit_is_refused(command, trained, change, said):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     result = command("predict fit.json data.csv")
     assert result.code == 2 and said in result.err
+
+
+@pytest.mark.parametrize(
+    "line", ["train linear data.csv --save", "predict fit.json data.csv --out"]
+)
+def test_output_replaces_only_earlier_output(command, trained, line):
+    Path("other.csv").write_text("a,b\n1,2\n")
+    assert command(f"{line} other.csv").code == 2
+    assert Path("other.csv").read_text() == "a,b\n1,2\n"
+    assert command(f"{line} new.xlsx").code == 2 and not Path("new.xlsx").exists()
+    for name in ("new.txt", "new.txt", "new.json", "new.json"):
+        assert command(f"{line} {name}").code == 0
+    assert json.loads(Path("new.json").read_text())

@@ -161,3 +161,16 @@ def test_skipped_lines_may_reach_past_the_first_piece(tmp_path, monkeypatch, ski
     monkeypatch.setattr(arrow, "PIECE_BYTES", 50)
     (tmp_path / "a.csv").write_text("1,2\n" * 50)
     assert read_table(tmp_path / "a.csv", ReadOptions(skip=skip)).rows == 50 - skip
+
+
+def test_parquet_nanoseconds_are_text_without_pandas(tmp_path):
+    kinds = {"when": pa.timestamp("ns", "UTC"), "lap": pa.duration("ns")}
+    columns = {name: pa.array([1001, None], kind) for name, kind in kinds.items()}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    script = (
+        "import sys; sys.modules['pandas'] = None\n"
+        "from derive.workbench.tables import read_table\n"
+        "print(read_table(sys.argv[1]).contents)"
+    )
+    line = [sys.executable, "-c", script, tmp_path / "a.parquet"]
+    assert "when (text), lap (text)" in subprocess.check_output(line, text=True)

@@ -238,3 +238,23 @@ def test_a_decimal_comma_that_is_only_presumed_is_noted(read):
     assert table["y"].numbers().tolist() == [2.125]
     assert "--decimal" in table.notes[0]
     assert not read("x;y\n1;2\n").notes
+
+
+@pytest.mark.parametrize(
+    "below",
+    ["N,5,5\nMean,3,6\nSD,1.6,3.4\nMin,1,2\nMax,5,11\n", "Avg.,3,7\n", ",3,6\n"],
+)
+def test_statistics_below_the_data_are_not_taken_for_data(read, below):
+    content = "id,x,y\na,1,2\nb,2,4\nc,3,5\nd,4,8\ne,5,11\n" + below
+    with pytest.raises(InputError, match=f"line 7.*--footer {len(below.split())} "):
+        read(content)
+
+
+def test_names_that_resemble_statistics_are_data(read):
+    assert read("state,y\nRI,1\nSC,5\nSD,2\n").rows == 3
+    assert read("grade,y\n" + "good,1\n" * 3 + "average,2\n" * 5).rows == 8
+
+
+def test_results_beside_the_first_rows_do_not_hide_the_header(read):
+    table = read("x,y,,,\n0.5,1200.5,,slope,2\n1.25,-2,,,\n3,7,,,\n")
+    assert table["y"].numbers().tolist() == Y

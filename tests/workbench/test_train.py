@@ -222,7 +222,7 @@ def test_failed_fit_exits_with_1_and_names_a_flag(command, write):
         ("--ignore a,b", "No numeric column"),
         ("--plot out.doc", ".png"),
         ("--save no/fit.json", "no folder"),
-        ("extra.csv", "Give a spec and a data file"),
+        ("extra.csv", "Give a spec and then one data file"),
     ],
 )
 def test_bad_input_exits_with_2_and_one_message(command, write, sample, flags, said):
@@ -256,3 +256,27 @@ def test_textbook_run_is_reproduced_from_the_file(command, shared_data):
     losses = [each["train_loss"] for each in expected]
     assert found["history"]["loss"][::10] == approx(losses, rel=1e-12)
     assert (found["rows"], found["accuracy"]) == (100, 0.94)
+
+
+def test_repeated_column_flags_add_up(command, write, sample):
+    a, b, z, _ = sample
+    write({"a": a, "b": b, "y": z})
+    found = command("train linear data.csv --x b --x a --json").json
+    assert found["columns"]["x"] == ["b", "a"]
+    assert "twice" in command("train linear data.csv --x a,a").err
+
+
+def test_a_refusal_says_what_became_of_the_columns(command, write):
+    write({"": [2001, 2002, 2003], "time": ["0:10", "0:20", "0:30"], "y": [1, 2, 4]})
+    error = command("train linear data.csv").err
+    assert "time (text)" in error and "give it a name" in error
+    assert "must be numbers" in command("train line data.csv --x y --y time").err
+    assert "a spec and then" in command("train data.csv linear").err
+    write({"x": [1, 2, 4], "y": [1, 2, 4], "aside": [0.9, "", ""]})
+    assert "--ignore 'aside'" in command("train linear data.csv").err
+    assert "--ignore" not in command("train linear data.csv --x x,aside").err
+
+
+def test_the_report_spells_out_named_steps(command, write):
+    write({"x": [0, 1, 2, 4, 8, 16], "y": [10, 8.1, 6.6, 5, 3.4, 1.9]})
+    assert "share = 1/(1 + " in command("train dose_response data.csv").out

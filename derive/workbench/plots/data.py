@@ -54,7 +54,10 @@ def _curve(axes: Axes, scene: Scene) -> Frame:
     final = scene.predict(scene.fit.params, grid[:, None])
     y, several = scene.y, final.ndim == 2
     if scene.classes and scene.observed is not None and several:
-        y = (scene.observed[:, None] == np.arange(final.shape[1])) * 1.0
+        # Each class has a line of points to itself, above the curves.
+        places = np.arange(final.shape[1])
+        y = (scene.observed[:, None] == places) * (1.05 + 0.04 * places)
+        axes.set_yticks(np.linspace(0, 1, 6))
     for k, column in enumerate(() if y is None else y.reshape(count, -1).T):
         shown = column > 0 if scene.observed is not None and several else slice(None)
         colour = f"C{k}" if several else style.POINTS

@@ -16,6 +16,7 @@ from derive.workbench.wording import listed
 CURVE_POINTS, LEVELS = 200, 14
 FINE_GRID, COARSE_GRID, COSTLY = 51, 25, 100_000  # COSTLY is rows times parameters.
 MOST_MARKED, TANGENTS = 200, 30
+RISE = 0.1  # The loss rises by this share, at least, towards an edge of the surface.
 
 
 def loss(axes: Axes, scene: Scene) -> Frame:
@@ -26,6 +27,8 @@ def loss(axes: Axes, scene: Scene) -> Frame:
     axes.plot(steps, losses, color=style.POINTS, marker=marker)
     if 0 < 1000 * losses.min() < losses.max():
         axes.set_yscale("log")
+    if np.allclose(losses, losses[-1], rtol=1e-6, atol=0):  # Do not magnify rounding.
+        axes.set_ylim(style.padded(losses[-1:], 0.1))
     axes.xaxis.get_major_locator().set_params(integer=True)
     style.label(axes, "Loss", scene.unit, "mean error")
 
@@ -111,6 +114,18 @@ def _side(scene: Scene, entry: int, way: Array, count: int) -> Array:
     symbol = scene.problem.symbols[owner]
     # The far side of the valley belongs in the picture too.
     low, high = style.padded(np.append(way, way[-1] + (way[-1] - way[0]) / 2), 0.2)
+    point, least = flat(scene.fit.params), scene.loss(scene.fit.params)
+
+    def is_level(value: float) -> bool:
+        point[entry] = np.clip(value, symbol.low, symbol.high)
+        return abs(scene.loss(scene.unflatten(point)) - least) <= RISE * abs(least)
+
+    # Around a very short way there is only rounding to see, so reach for the walls.
+    size = abs(way[-1]) or 1.0
+    while 0 < high - low < size and (
+        high - low < 1e-8 * size or (is_level(low) and is_level(high))
+    ):
+        low, high = low - (high - low) / 2, high + (high - low) / 2
     return np.linspace(max(low, symbol.low), min(high, symbol.high), count)
 
 

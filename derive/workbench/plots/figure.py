@@ -17,6 +17,7 @@ from derive.extras import require
 from derive.workbench.files import PathLike, check_output, write_whole
 from derive.workbench.plots import data, descent, style
 from derive.workbench.plots.scene import Scene, scene_of
+from derive.workbench.summary import formulas
 from derive.workbench.wording import listed
 
 if TYPE_CHECKING:
@@ -26,10 +27,15 @@ PANELS = ("data", "residuals", "loss", "surface")
 FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".gif")
 FRAMES, FRAME_MS, LAST_FRAME_MS = 30, 150, 1500
 PANEL_INCHES = 4.4, 3.8
+TITLE_LETTERS = 40  # for each panel
 DPI, GIF_DPI = 110, 80
 # matplotlib's own font has no Korean, Chinese or Japanese.
 FONTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Malgun Gothic")
 FONTS_OF_MACOS = ("Apple SD Gothic Neo", "Arial Unicode MS")
+STILL = (
+    "The fit began at its minimum, so the animation stands still. "
+    "To see the way there, give every parameter a start."
+)
 
 
 def plot(
@@ -97,6 +103,8 @@ def draw(
         show = _compose(figure, scene, panels, over)
         content = io.BytesIO()
         if suffix == ".gif":
+            if not scene.moves:
+                warnings.warn(STILL, stacklevel=2)
             _animate(figure, show, len(scene.states), content)
         else:
             show(len(scene.states) - 1)
@@ -141,8 +149,9 @@ def _compose(
     frames = [
         painters[name](axes, scene) for name, axes in zip(panels, row, strict=True)
     ]
-    formula = " ".join(scene.problem.spec.table["model"].split())
-    title = f"yhat = {formula if len(formula) <= 60 else formula[:57] + '...'}"
+    formula = ",  ".join(formulas(scene.problem.spec.table))
+    room = TITLE_LETTERS * len(panels)
+    title = formula if len(formula) <= room else formula[: room - 3] + "..."
     if len(scene.rows) < len(scene.counted):
         title += f",  {len(scene.rows):,} of {len(scene.counted):,} rows"
     moving: list[Any] = []

@@ -107,6 +107,12 @@ class Scene:
         )
 
     @property
+    def moves(self) -> bool:
+        """Whether the loss changed visibly. A search may leave the solver no work."""
+        first, last = (self.loss(self.states[i]) for i in (0, -1))
+        return not abs(first - last) <= 1e-6 * abs(last)
+
+    @property
     def descends(self) -> bool:
         return self.fit.learning_rate is not None
 

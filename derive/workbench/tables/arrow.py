@@ -131,7 +131,12 @@ def read_parquet(path: Path, options: ReadOptions) -> Grid:
         names.append(as_text(name))
         if pa.types.is_decimal(column.type):  # a direct cast is not correctly rounded
             column = column.cast(pa.string()).cast(pa.float64())
-        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        if pa.types.is_temporal(column.type):  # Python's own types lack nanoseconds
+            unit = column.type.unit if pa.types.is_duration(column.type) else ""
+            cells = column.cast(pa.string()).to_pylist()
+            texts = ["" if cell is None else f"{cell} {unit}" for cell in cells]
+            columns.append(np.array(texts, dtype=object))
+        elif pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             columns.append(_floats(column.cast(pa.float64(), safe=False)))
         else:
             texts = ["" if cell is None else str(cell) for cell in column.to_pylist()]

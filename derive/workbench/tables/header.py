@@ -51,8 +51,12 @@ def _by_words(
         (i for i in numbered if "w" not in kinds[i] and kinds[i].count("n") >= usual),
         numbered[0],
     )
+    # The first rows may have remarks or results beside them, which need no names.
+    values = statistics.median_low(sum(map(bool, head[i].texts)) for i in numbered)
     candidates = [
-        i for i in range(data + 1) if "w" in kinds[i] and _fits(head[i], head[data])
+        i
+        for i in range(data + 1)
+        if "w" in kinds[i] and _fits(head[i], head[data], values)
     ]
     if not candidates:
         return None
@@ -76,19 +80,19 @@ def _by_words(
         raise InputError(
             f"the header could be line {upper.line} ({upper.excerpt}) or line "
             f"{lower.line} ({lower.excerpt}). Pass --skip {upper.line - 1} for the "
-            f"first, or --skip {lower.line - 1} for the second."
+            f"first, with units below it, or --skip {lower.line - 1} for the second."
         )
     if not (options.header or worded(best)):
         raise _header_or_data(head[best])
     return best
 
 
-def _fits(row: Row, data: Row) -> bool:
-    """Tell whether a row is as wide as the data, and names most of its columns."""
+def _fits(row: Row, data: Row, usual: int) -> bool:
+    """Tell whether a row is as wide as the data, and names most of its values."""
     texts = row.texts
     if row.is_comment:
         return len(texts) - len(data.cells) in ((0, 1) if texts[0] == "#" else (0,))
-    names, values = sum(map(bool, texts)), sum(map(bool, data.texts))
+    names, values = sum(map(bool, texts)), min(usual, sum(map(bool, data.texts)))
     unnamed_index = not texts[0] and names + 1 == values
     return (2 * names > values or unnamed_index) and not any(texts[len(data.cells) :])
 
@@ -120,7 +124,7 @@ def _check_headerless(head: Sequence[Row], kinds: Sequence[str], top: int) -> No
         raise InputError(
             f"line {above.line} ({above.excerpt}) does not have one name for each "
             f"field of line {row.line}. If it is a title, pass --skip {above.line}; "
-            "otherwise correct it, or check --delimiter."
+            "otherwise correct it, or check --delimiter (';' if commas are decimal)."
         )
 
 

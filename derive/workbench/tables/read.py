@@ -1,15 +1,14 @@
 """From a path to a Table: choose the reader, then leave out what is not data."""
 
 import os
-import re
 from pathlib import Path
 
 import numpy as np
 
 from derive.errors import InputError
 from derive.workbench.tables.arrow import read_parquet
-from derive.workbench.tables.cells import as_text
 from derive.workbench.tables.excel import read_excel
+from derive.workbench.tables.footer import ends_with_totals
 from derive.workbench.tables.records import Grid, ReadOptions
 from derive.workbench.tables.table import Column, Table
 from derive.workbench.tables.text import read_text
@@ -21,9 +20,6 @@ _READERS = {
     ".pq": read_parquet,
 }
 _UNREAD = {".xls", ".xlsb", ".ods", ".json", ".jsonl", ".npy", ".gz", ".zip"}
-_SUMMARY = re.compile(
-    r"(grand )?totals?|sum|summe|gesamt|mean|average|합계|총계|평균|合計|合计", re.I
-)
 
 
 def read_table(
@@ -41,7 +37,7 @@ def read_table(
             raise InputError(f"{suffix} is not read. Save it as CSV, .xlsx or Parquet.")
         grid = _READERS.get(suffix, read_text)(path, options)
         table = _table(path, grid, options.footer or 0)
-        if options.footer is None and _ends_with_totals(grid, table):
+        if options.footer is None and ends_with_totals(grid, table):
             return _table(path, grid, footer=1)
         return table
     except OSError as error:
@@ -71,7 +67,10 @@ def _table(path: Path, grid: Grid, footer: int) -> Table:
             and name in ("", "Unnamed: 0")
             and _numbers_rows(column)
         ):
-            notes.append("Left out the first column, which only numbers the rows.")
+            notes.append(
+                "Left out the first column, which has no name and seems to number "
+                "the rows. To use it, give it a name."
+            )
         elif name or column.kind != "empty":
             columns.append(column)
     return Table(columns, rows, grid.names is not None, notes, where)
@@ -82,34 +81,3 @@ def _numbers_rows(column: Column) -> bool:
     values = column.values
     whole = bool((values == np.floor(values)).all())
     return whole and len(np.unique(values)) == len(values)
-
-
-def _ends_with_totals(grid: Grid, table: Table) -> bool:
-    """Tell whether the last row is named as a total and is one. Half of it is doubt."""
-    sums = []
-    for column in table.columns:
-        last, above = column.values[-1], column.values[:-1]
-        if column.kind == "number" and np.isfinite(last):
-            with np.errstate(all="ignore"):
-                total = above.sum(where=~np.isnan(above))
-                sums.append(bool(last and abs(total - last) <= 1e-4 * abs(last)))
-    for count in range(min(3, table.rows - 1), 0, -1):
-        for cells in grid.columns:
-            cell = cells[-count]
-            # A label that occurs above is a class, such as "average".
-            named = _SUMMARY.fullmatch(as_text(cell).rstrip(": "))
-            if named and cell not in cells[:-count]:
-                if count == 1 and any(sums):
-                    return True
-                raise _data_or_summary(grid, table.rows, count)
-    # 0, 1, 2, 3 ends with its own sum, so short tables are given the benefit.
-    if table.rows > 4 and len(sums) > 1 and all(sums):
-        raise _data_or_summary(grid, table.rows, 1)
-    return False
-
-
-def _data_or_summary(grid: Grid, rows: int, count: int) -> InputError:
-    return InputError(
-        f"{grid.unit} {grid.line(rows - count)} looks like a summary of the rest. "
-        f"Pass --footer {count} to leave it out, or --footer 0 if it is data."
-    )

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from derive.errors import InputError
 from derive.workbench.tables.cells import Notation, as_text, marks, resembles_number
+from derive.workbench.wording import listed
 
 Kind = Literal["number", "text", "empty"]
 
@@ -145,6 +146,15 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def contents(self) -> str:
+        """What was read and what was not, for one who looks for a column in vain."""
+        columns = (
+            c.name if c.kind == "number" else f"{c.name} ({c.kind})"
+            for c in self.columns
+        )
+        return " ".join([f"The columns: {listed(columns)}.", *self.notes])
+
     @cached_property
     def _indexes(self) -> list[tuple[Callable[[str], str], dict[str, list[Column]]]]:
         """The columns by name. The closest spelling is first, so t and T can be two."""
@@ -169,9 +179,7 @@ class Table:
     def __getitem__(self, name: str) -> Column:
         column = self.find(name)
         if column is None:
-            raise InputError(
-                f"There is no column {name!r}. The columns: {', '.join(self.names)}."
-            )
+            raise InputError(f"There is no column {name!r}. {self.contents}")
         return column
 
 
