@@ -130,7 +130,8 @@ def test_missing_matplotlib_is_told_before_the_fit(command, write, monkeypatch):
 def test_a_fit_that_began_at_its_minimum_shows_the_valley(build, tmp_path):
     fit = build("line").fit(X, Y, start={"theta": 47 / 38 + 1e-7})
     with pytest.warns(UserWarning, match="stands still"):
-        _, loss, cost = plot(fit, X, Y, file=tmp_path / "a.gif").axes
+        assert "Residuals" in titles(plot(fit, X, Y, file=tmp_path / "a.gif"))
+    loss, cost = plot(fit, X, Y, panels=["loss", "surface"]).axes
     assert np.ptp(loss.get_ylim()) > 0.1 * fit.loss
     assert cost.lines[0].get_ydata().max() > 1.1 * fit.loss
 
@@ -139,3 +140,11 @@ def test_classes_along_one_input_do_not_hide_one_another(build):
     x, y = np.arange(9.0), [0, 1, 0, 1, 2, 0, 1, 2, 2]
     axes = plot(build("softmax").fit(x[:, None], y), x[:, None], y, panels="data").axes
     assert len({points.get_offsets()[0, 1] for points in axes[0].collections}) == 3
+
+
+def test_the_surface_passes_over_a_parameter_without_effect(build, sample):
+    a, b, z, _ = sample
+    x = np.column_stack([0 * a, a, b])
+    fit = build("linear").fit(x, z, l2=0.1, start={"w": [1, 0, 0]})
+    surface = plot(fit, x, z, panels="surface").axes[0]
+    assert (surface.get_xlabel(), surface.get_ylabel()) == ("w[1]", "w[2]")

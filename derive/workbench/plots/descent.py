@@ -15,7 +15,7 @@ from derive.workbench.wording import listed
 
 CURVE_POINTS, LEVELS = 200, 14
 FINE_GRID, COARSE_GRID, COSTLY = 51, 25, 100_000  # COSTLY is rows times parameters.
-MOST_MARKED, TANGENTS = 200, 30
+MOST_MARKED, MOST_TRIED, TANGENTS = 200, 50, 30
 RISE = 0.1  # The loss rises by this share, at least, towards an edge of the surface.
 
 
@@ -94,10 +94,9 @@ def surface(axes: Axes, scene: Scene, over: Sequence[str] = ()) -> Frame:
 
 
 def _entries(scene: Scene, over: Sequence[str]) -> list[int]:
-    """Return the places of the chosen parameters, or of the first two that moved."""
+    """Return the places of the chosen parameters, or of the first two that matter."""
     if not over:
-        moved = flat(scene.states[0]) != flat(scene.fit.params)
-        return [int(i) for i in np.flatnonzero(moved if moved.any() else ~moved)[:2]]
+        return _telling(scene)
     places: dict[str, int] = {}
     for names in (scene.names, scene.names.values()):
         places |= {name.replace(" ", ""): i for i, name in enumerate(names)}
@@ -106,6 +105,19 @@ def _entries(scene: Scene, over: Sequence[str]) -> list[int]:
         known = listed(scene.names.values())
         raise InputError(f"--over takes one or two of these parameters: {known}.")
     return entries
+
+
+def _telling(scene: Scene) -> list[int]:
+    """Prefer entries that moved and that the loss feels, unlike a dead unit's."""
+    start, end = flat(scene.states[0]), flat(scene.fit.params)
+    moved, least = start != end, scene.loss(scene.fit.params)
+    entries = np.flatnonzero(moved if moved.any() else ~moved)[:MOST_TRIED].tolist()
+
+    def is_idle(entry: int) -> bool:
+        point = np.where(np.arange(len(end)) == entry, start, end)
+        return abs(scene.loss(scene.unflatten(point)) - least) <= 1e-6 * abs(least)
+
+    return sorted(sorted(entries, key=is_idle)[:2])
 
 
 def _side(scene: Scene, entry: int, way: Array, count: int) -> Array:
@@ -139,4 +151,4 @@ def _contours(axes: Axes, sides: Sequence[Array], losses: list[list[float]]) -> 
 
         look = {"cmap": "Blues_r", "norm": BoundaryNorm(levels, 256), "alpha": 0.85}
         filled = axes.contourf(*sides, heights, levels, **look)
-        axes.figure.colorbar(filled, ax=axes, format="%.3g", label="mean error")
+        axes.figure.colorbar(filled, ax=axes, format="%.4g", label="mean error")

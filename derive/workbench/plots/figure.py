@@ -132,7 +132,8 @@ def _suitable(scene: Scene, *, moving: bool) -> list[str]:
     fits_a_quantity = scene.y is not None and scene.observed is None
     if fits_a_quantity and not scene.descends and not moving:
         return ["data", "residuals"]
-    return ["data", "loss", "surface"]
+    second = "residuals" if fits_a_quantity and not scene.moves else "loss"
+    return ["data", second, "surface"]
 
 
 def _compose(
