@@ -1,7 +1,8 @@
 """What a formula does at one point: its branches, and why the point may not serve.
 
 A point serves a check if the formula is defined there, and if no part of it is
-saturated or swamped, which would hide that part's mistakes.
+saturated or swamped, which would hide that part's mistakes, or cancels, which would
+make rounding look like one.
 """
 
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ Side: TypeAlias = tuple[Node, int]  # a kink or a comparison, and the sign of it
 _BITS = 96
 _SATURATED = 6  # an argument at which tanh is within 1e-5 of its limit
 _SWAMPED = 16  # bits by which one term of a sum may exceed another
+_CANCELLED = 8  # bits that a sum may lose; a Hessian loses twice as many
 _EXTREME = 100  # bits, either way; a Hessian holds the square of such a value
 _FLOAT = 1000  # bits
 _TIE = 1e-9  # relative; rounding might take the other branch
@@ -123,6 +125,8 @@ def _poor(mp: Any, applied: Applied) -> Iterator[Flaw]:
             yield Flaw(float(mp.log(abs(args[0]) / _SATURATED)), node, args[0])
     elif kind == "+" and all(args) and not any(map(_is_number, node.args)):
         excess = abs(mp.mag(args[0]) - mp.mag(args[1])) - _SWAMPED
+        lost = mp.mag(args[0]) - mp.mag(result) if result else 0
+        excess = max(excess, lost - _CANCELLED)
         if excess > 0:
             yield Flaw(log(1 + excess), node)
     elif result and abs(mp.mag(result)) > _EXTREME:

@@ -259,6 +259,11 @@ times: Any = _function(
 finite: Any = _function(
     "finite", derivative=lambda u: 1, reference=lambda _, u: u, array="finite({})",
     scalar="floats.finite({})", definition=lambda u: u, cost=3)
+# The larger of two exponents, held fixed: for a shift that cancels, whatever it is.
+larger: Any = _function(
+    "larger", arity=2, derivative=lambda a, b: (0, 0),
+    reference=lambda _, a, b: max(a, b), array="np.maximum({}, {})",
+    scalar="floats.maximum({}, {})", cost=1)
 # The polynomial c0 + c1*t + ..., for series(t, c0, c1, ...).
 series: Any = _function(
     "series", arity=0, derivative=lambda *_: NotImplemented,

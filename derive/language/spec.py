@@ -51,7 +51,8 @@ def load(source: Source = None, /, **keys: Any) -> Spec:
     if "params" in table:
         table["parameters"] = table.pop("params")
     check_keys(table, KEYS, "the spec")
-    if table.pop("format", FORMAT) != FORMAT:
+    version = table.pop("format", FORMAT)
+    if expect(version, int, "format", f"the spec's version, {FORMAT}") != FORMAT:
         raise InputError("the spec is in a newer format; upgrade derive-gd")
     name = table.pop("name", name)
     for key in ("model", "loss", "parameters"):

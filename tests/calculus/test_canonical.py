@@ -13,6 +13,7 @@ EXAMPLES = [
     ("powers_of_positives", "(y*exp(z))^1.5", "y^1.5*exp(1.5*z)"),
     ("powers_of_positives", "sqrt(z^2)", "abs(z)"),
     ("powers_of_positives", "abs(z)^2", "z^2"),
+    ("known_sign", "abs(exp(z))", "exp(z)"),
     ("one_exponential", "exp(z)*exp(-exp(z))", "exp(z - exp(z))"),
     ("one_exponential", "exp(z)*sigmoid(-z)", "sigmoid(z)"),
     ("sigmoid_in_denominator", "1/(1 + exp(-z))", "sigmoid(z)"),

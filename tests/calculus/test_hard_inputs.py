@@ -126,3 +126,30 @@ def test_a_sure_class_keeps_its_digits_under_any_loss():
     module = trainer("x @ softmax(z)", "yhat*y", "z[k]", data={"x": {"shape": ["k"]}})
     slope = module.gradient({"z": [40, 0]}, [[1, 3]], [1]).z
     assert slope == pytest.approx(np.array([-2, 2]) * np.exp(-40), rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("loss", "params"),
+    [
+        (
+            "-log(p*exp(-(y - m)^2/2) + (1 - p)*exp(-(y + m)^2/2))",
+            {"p": 0.25, "m": 1.0},
+        ),
+        ("-log(sum(p*exp(-(y - m)^2/2)))", {"p": [0.25, 0.75], "m": [1.0, -1.0]}),
+    ],
+)
+def test_a_mixture_is_finite_far_from_every_component(loss, params):
+    shape = {"shape": [2]} if np.ndim(params["p"]) else {}
+    module = trainer("m", loss, dict.fromkeys(params, shape))
+    value, slope = module.loss_and_gradient(params, [101.0])
+    assert value == pytest.approx(5000 + np.log(4), rel=1e-14)
+    assert (np.ravel(slope.p)[0], np.ravel(slope.m)[0]) == pytest.approx((-4, -100))
+    assert np.diag(module.hessian(params, [101.0]))[0] == pytest.approx(16)
+
+
+@pytest.mark.parametrize("model", ["exp(-(t/k)^b)", "(k*t)^b/(1 + (k*t)^b)"])
+def test_a_power_of_a_datum_has_its_hessian_at_zero(model):
+    module, params = trainer(model, "mse", "k,b"), {"k": 1.5, "b": 0.6}
+    np.testing.assert_allclose(
+        module.hessian(params, [0, 2], [1, 3]), module.hessian(params, [2], [3]) / 2
+    )

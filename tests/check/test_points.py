@@ -45,6 +45,11 @@ def test_points_lie_in_a_narrow_domain(model, low, high):
     assert ((low < x) & (x < high)).all()
 
 
+def test_points_keep_away_from_an_edge_at_which_terms_cancel():
+    rows = rows_of("a*x", loss="-log(erf(hi - yhat) - erf(lo - yhat))")
+    assert (rows["hi"] - rows["lo"]).min() > 1e-3
+
+
 def test_a_formula_that_is_defined_nowhere_says_what_to_declare():
     (check,) = checks_of(spec_of("a*log(-1 - x^2)"))
     assert not check.ok

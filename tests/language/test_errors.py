@@ -96,6 +96,7 @@ def test_the_underline_allows_for_wide_letters():
         ({"model": sympy.Eq(*sympy.symbols("y a"))}, "no left side; give only a"),
         ({"model": sympy.Symbol("a-1")}, "rename the symbol 'a-1'"),
         ({"model": sympy.Symbol("a") + sympy.oo}, "cannot hold oo"),
+        ({"format": "latex"}, "format must be the spec's version"),
         ({"format": 2}, "upgrade derive-gd"),
     ],
 )

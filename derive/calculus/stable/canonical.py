@@ -56,6 +56,12 @@ def powers_of_positives(expr: Expr) -> Expr:
     return product_of(outside) * product_of(inside) ** exponent
 
 
+def known_sign(expr: Expr) -> Expr:
+    """What is always positive is its own size."""
+    plain = isinstance(expr, f.absolute) and is_positive(*expr.args)
+    return expr.args[0] if plain else expr
+
+
 def one_exponential(expr: Expr) -> Expr:
     """Exponentials are merged, so that a huge one never meets a tiny one."""
     multiplies = expr.is_Mul or expr.is_Pow or isinstance(expr, f.exp)
@@ -167,6 +173,7 @@ def log_softmax(expr: Expr) -> Expr:
 
 RULES: tuple[Rule, ...] = (
     powers_of_positives,
+    known_sign,
     one_exponential,
     sigmoid_in_denominator,
     complement,

@@ -5,9 +5,21 @@ from functools import reduce
 import sympy
 
 from derive.calculus.stable.algebra import grouped, is_positive, powers_of
-from derive.calculus.stable.exponentials import factored, is_exponential, log_of_number
+from derive.calculus.stable.exponentials import (
+    factored,
+    is_exponential,
+    log_of_number,
+    merged,
+)
 from derive.language import functions as f
-from derive.language.quantities import Expr, Tensor, is_active, quantities, tensor
+from derive.language.quantities import (
+    Expr,
+    Tensor,
+    axes_of,
+    is_active,
+    quantities,
+    tensor,
+)
 
 _ROOT_2 = sympy.sqrt(2)
 
@@ -21,7 +33,7 @@ def log_of(expr: Expr) -> Expr:
     if expr.is_Mul or expr.is_Pow:
         return _of_product(expr)
     if isinstance(expr, Tensor):
-        return as_logsumexp(expr) or f.log(expr)
+        return as_logsumexp(expr) or _of_vector_mixture(expr) or f.log(expr)
     u = expr.args[0] if expr.args else expr
     if isinstance(expr, f.exp):
         return u
@@ -98,7 +110,39 @@ def _of_sum(total: Expr) -> Expr:
         return level + f.softplus(rest - level) if constant else rest
     if (between := _of_normal_interval(total)) is not None:
         return between
+    if (mixture := _of_mixture(total)) is not None:
+        return mixture
     return f.log1p(varying) if constant == 1 else f.log(total)
+
+
+def _growth(term: Expr) -> Expr | None:
+    """Return u, for a term c*exp(u)."""
+    factors = sympy.Mul.make_args(term)
+    return next((x.args[0] for x in factors if isinstance(x, f.exp)), None)
+
+
+def _of_mixture(total: Expr) -> Expr | None:
+    """log(a*exp(u) + b*exp(v)) for weights of any sign, by the largest exponent."""
+    exponents = [_growth(term) for term in total.args]
+    if None in exponents or total.has(f.larger) or not is_active(total):
+        return None
+    top = reduce(f.larger, dict.fromkeys(exponents))
+    return top + f.log(sympy.Add(*(merged(t * f.exp(-top)) for t in total.args)))
+
+
+def _of_vector_mixture(total: Tensor) -> Expr | None:
+    """log(sum(c*exp(v))) or log(c @ exp(v)), with exp(v) scaled to a softmax."""
+    if total.operation not in ("sum", "@") or set(map(len, total.shapes)) != {1}:
+        return None
+    shape = total.shapes[0]
+    for i, operand in enumerate(total.args):
+        v = _growth(operand)
+        scaled = isinstance(v, Tensor) and v.operation == "log_softmax"
+        if v is not None and axes_of(v) == shape and not scaled:
+            shares = operand / f.exp(v) * f.exp(tensor("log_softmax", shape)(v))
+            rest = total.func(*total.args[:i], shares, *total.args[i + 1 :])
+            return tensor("logsumexp", shape)(v) + f.log(rest)
+    return None
 
 
 def _of_normal_interval(total: Expr) -> Expr | None:

@@ -28,6 +28,7 @@ _LEAST_GAIN_FOR_ONE_VALUE = 50.0
 _ZERO = (
     "A factor that is exactly 0 makes the product 0, even beside log 0 or an overflow."
 )
+_VANISHES = "Where a datum is 0, a result that floats cannot reach has the limit 0."
 _ONE_VALUE = (
     "At a special value of the data, terms cancel exactly in a form of their own."
 )
@@ -84,7 +85,23 @@ class _Search:
                 or self.take(self.by_value(failing), _LEAST_GAIN_FOR_ONE_VALUE)
             ):
                 break
-        return self.best
+        return self.vanishing()
+
+    def vanishing(self) -> Form:
+        """Mend the NaNs that are left at a datum of 0, if the limit there is 0."""
+        (form, reasons), start = self.best, self.measure.expr
+        symbols = quantities(start)
+        moving = [symbol for symbol in symbols if symbol.active]
+        values = self.measure.floats(form)
+        broken = [self.measure.points[i] for i in np.flatnonzero(np.isnan(values))]
+        for datum in (symbol for symbol in symbols if symbol.role == "data"):
+            # That t^p has no limit at t = p = 0 says nothing of t = 0 alone.
+            points = (p for p in broken if not p[datum] and all(map(p.get, moving)))
+            limits = [true_value(start, point) for point in points]
+            if 0 in limits and not any(abs(limit) > 0 for limit in limits):
+                form = f.where(f.equal(datum, 0), f.finite(form), form)
+                reasons = (*reasons, _VANISHES)
+        return Form(form, reasons)
 
     def score(self, form: Expr) -> float:
         lost = self.measure.losses(form)
