@@ -2,7 +2,9 @@
 
 import keyword
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +51,7 @@ def generate(
     folder = Folder(Path(out))
     present = folder.modules()
     wanted = _wanted(folder, specs, keys)
+    _check_case(wanted, present)
     risks = {
         folder.module(name): "was generated from another spec"
         for name, new in wanted.items()
@@ -85,6 +88,15 @@ def generate(
                 )
         folder.write(changes)
     return Generated(modules, tuple(changes))
+
+
+def _check_case(wanted: Collection[str], present: Collection[str]) -> None:
+    """On macOS and Windows, one of two such modules would replace the other."""
+    for name, other in product(wanted, [*wanted, *present]):
+        if name != other and name.casefold() == other.casefold():
+            raise InputError(
+                f"the trainers {name!r} and {other!r} differ only in case; rename one"
+            )
 
 
 def _wanted(

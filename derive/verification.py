@@ -53,7 +53,7 @@ def _locate(
         return load(carried_by(path, read_source(path)).spec, **keys), path
     spec = load(source, **keys)
     path = folder.module(spec.name)
-    text = read_source(path) if path.is_file() else ""
+    text = read_source(path) if os.path.isfile(path) else ""
     ours = provenance(text) != "foreign" and carried_by(path, text).spec == spec
     return spec, path if ours else None
 

@@ -170,3 +170,19 @@ def test_a_built_trainer_and_its_fit_pickle_and_leave_no_files():
     script = "import pickle; t, fit = pickle.load(open('both', 'rb')); "
     script += "print(t.predict(fit.params, [10]).round(9), fit.predict([3]).round(9))"
     assert python("-c", script) == "[21.] [7.]\n"
+
+
+def test_names_that_differ_only_in_case_are_refused():
+    derive.generate(**DECAY)
+    with pytest.raises(derive.InputError, match="differ only in case"):
+        derive.generate(**DECAY | {"name": "Decay"})
+
+
+def test_a_folder_that_cannot_be_opened_is_an_input_error():
+    with pytest.raises(derive.InputError, match="cannot (read|write)"):
+        derive.generate("mine.toml", out="x" * 300)
+
+
+def test_a_stray_entry_in_the_folder_is_left_alone():
+    Path("generated/notes.py").mkdir(parents=True)
+    assert Path("generated/mine.py") in derive.generate("mine.toml").changed

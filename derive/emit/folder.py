@@ -33,7 +33,12 @@ class Folder:
 
     def modules(self) -> dict[str, Carried]:
         """Return the trainers here that are as they were generated."""
-        texts = {path: read_source(path) for path in sorted(self.path.glob("[!_]*.py"))}
+        try:
+            paths = sorted(filter(Path.is_file, self.path.glob("[!_]*.py")))
+            (self.path / "_runtime").exists()  # It raises, if the folder is barred.
+        except OSError as error:
+            raise InputError(f"cannot read {self.path}: {error.strerror}") from None
+        texts = {path: read_source(path) for path in paths}
         return {
             path.stem: carried_by(path, text)
             for path, text in texts.items()
