@@ -134,8 +134,8 @@ def _solve(
             outcome = minimise(objective, x, monitor, method, settings.tolerance)
     except Interrupt as interrupt:
         return interrupt.outcome
-    doubtful = outcome.end in (End.MINIMUM, End.STALLED) and abs(outcome.value) < 1e-9
-    if doubtful and underflows(objective, outcome.x):
+    doubtful = outcome.end in (End.MINIMUM, End.STALLED, End.LIMIT)
+    if doubtful and abs(outcome.value) < 1e-9 and underflows(objective, outcome.x):
         outcome.end = End.EPOCHS if method in DESCENTS else End.RUNAWAY
         outcome.involved = outcome.x != 0
     return outcome

@@ -56,6 +56,11 @@ def describe(
                 f"{method} diverged by epoch {len(losses) + 1}; try "
                 f"learning_rate={outcome.rate:.2g}, or method='auto', which needs none"
             )
+        case End.RUNAWAY if layout.model.classifies and objective.l2 is not None:
+            return (
+                "no minimum: the loss falls for ever as parameters that l2 leaves free "
+                "grow; check that the target has rows of every class, or add bounds"
+            )
         case End.RUNAWAY if layout.model.classifies and (
             layout.one_port or layout.random
         ):

@@ -35,7 +35,7 @@ class Start:
     def reconsider(self, failure: Outcome) -> bool:
         """Look for another start if ours has failed. Tell whether there is one."""
         objective, region = self._objective, self._objective.region
-        unset = self._unset & (not self._searched)
+        unset = self._unset & (not objective.layout.random)
         if failure.end is End.UNDEFINED:
             objective.rows.check()
             if region is not None:
@@ -43,13 +43,13 @@ class Start:
                 unset = self._unset | (region.on_limit(self.x) & ~region.fixed)
         elif not self._refine or failure.end in (End.STOPPED, End.LIMIT):
             return False
-        elif failure.end is End.RUNAWAY:
+        elif failure.end is End.RUNAWAY and not self._searched:
             unset &= not objective.layout.model.likelihood
         if not unset.any():
             return False
         failed, self.x = (
             self.x,
-            search(objective, self.x, unset, self._seed, self._refine),
+            search(objective, self.x, unset, self._seed, self._refine, self._searched),
         )
         return not np.array_equal(failed, self.x)
 

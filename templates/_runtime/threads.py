@@ -8,7 +8,7 @@ import ctypes
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
@@ -47,7 +47,10 @@ def map_in_threads(work: Callable[[int], T], items: range, threads: int) -> list
             left.clear()  # after an error, the others stop too
 
     with one_blas_thread():
-        helpers = [_pool(os.getpid()).submit(take_turns) for _ in range(threads - 1)]
+        helpers = []
+        with suppress(RuntimeError):  # none start once the main thread has ended
+            for _ in range(threads - 1):
+                helpers.append(_pool(os.getpid()).submit(take_turns))
         try:
             take_turns()
         finally:

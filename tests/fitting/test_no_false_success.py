@@ -43,6 +43,21 @@ def test_a_redundant_way_that_a_bound_blocks_is_no_runaway(build, rng, method):
         assert fit.loss == pytest.approx(build("softmax").fit(x, y).loss, rel=1e-10)
 
 
+def test_a_single_class_is_named_as_the_cause_despite_l2(build, overlapping):
+    x, y = overlapping
+    with pytest.raises(FitError, match="every class"):
+        build("logistic").fit(x, 0 * y, l2=1)
+
+
+def test_a_singular_step_is_no_step_and_no_minimum(decay, decaying, monkeypatch):
+    def singular(*_):
+        raise np.linalg.LinAlgError
+
+    monkeypatch.setattr(np.linalg, "solve", singular)
+    with pytest.raises(FitError, match="stalled"):
+        decay.fit(*decaying, start={"a": 1, "k": 1, "c": 0})
+
+
 def test_a_start_at_which_the_loss_underflows_is_no_minimum(build):
     with pytest.raises(FitError, match="separable"):
         build("logistic").fit([-1, 1], [0, 1], start={"w": 5000, "b": 0})

@@ -66,6 +66,19 @@ runtime.threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
     subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True)
 
 
+def test_a_pass_may_outlive_the_main_thread():
+    code = """
+import threading
+from derive.runtime import runtime
+in_threads = runtime.threads.map_in_threads
+def late():
+    threading.main_thread().join()
+    print(in_threads(abs, range(3), 2))
+threading.Thread(target=late).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"[0, 1, 2]"
+
+
 def test_a_sample_too_large_to_copy_has_the_same_rows(logistic, rng, monkeypatch):
     x, y = rng.normal(size=(90_000, 2)), rng.random(90_000)
     weight = rng.random(90_000) * (rng.random(90_000) > 0.2)

@@ -130,7 +130,9 @@ def _advance(
 def _last_step(spectrum: Spectrum, step: Array, monitor: Monitor) -> Outcome:
     objective, x, value = spectrum.objective, spectrum.x, spectrum.value
     trial = objective.move(x, step)
-    if (found := objective.value(trial)) <= value + 4 * spectrum.noise:
+    if (found := objective.value(trial)) == -inf:
+        return Outcome(x, value, End.RUNAWAY, trial != x)  # a pole of a density
+    if found <= value + 4 * spectrum.noise:
         x, value = trial, found
     monitor.record(x, value)
     if objective.least_squares or spectrum.values.min(initial=1.0) < 1e-6:

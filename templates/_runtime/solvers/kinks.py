@@ -16,7 +16,9 @@ from ..objective import SURVEYED, Objective
 from ..tasks import Point
 from .damped import damped_newton
 from .lbfgs import lbfgs
+from .probe import lost_on_the_way
 from .progress import End, Monitor, Outcome
+from .spectrum import Spectrum
 
 SHRINK = 0.2
 NARROWEST = 1e-11  # as a share of the typical distance to a kink
@@ -39,9 +41,7 @@ def follow_kinks(
         return Outcome(x, inf, End.UNDEFINED)
     tolerance = tolerance or (TOLERANCE if second_order else FIRST_ORDER_TOLERANCE)
     narrowest = NARROWEST if second_order else NARROWEST_FIRST_ORDER
-    survey = objective.rows.sample(SURVEYED)
-    summed = survey.reduce(partial(_distances, objective.at(x)))
-    distances = np.where(summed > 0, summed / survey.total, 1.0)
+    distances = kink_distances(objective, x)
     first, previous, last_limit = abs(best.value), None, inf
 
     def enough(point: Array, value: float, gain: float) -> bool:
@@ -68,6 +68,9 @@ def follow_kinks(
         monitor.record(best.x, best.value)
         if previous is None and stage.converged:
             best.involved = stage.involved  # narrower kinks blur what is redundant
+            if _has_lost_a_term(rounded, stage):
+                best.end = End.RUNAWAY
+                return best
         gap, size = abs(stage.value - value), abs(best.value)
         agreed = abs(limit - last_limit) <= tolerance * size and gap <= 1e-4 * size
         exact = size <= 1e-14 * first
@@ -83,6 +86,20 @@ def follow_kinks(
         narrower = replace(objective, widths=tuple(width * distances))
         if narrower.value(guess) < narrower.value(x):
             x = guess
+
+
+def kink_distances(objective: Objective, x: Array) -> Array:
+    """Return how far a typical row is from each kink."""
+    survey = objective.rows.sample(SURVEYED)
+    summed = survey.reduce(partial(_distances, objective.at(x)))
+    return np.where(summed > 0, summed / survey.total, 1.0)
+
+
+def _has_lost_a_term(rounded: Objective, stage: Outcome) -> bool:
+    if rounded.layout.one_port or stage.involved is None or not stage.involved.any():
+        return False
+    local = rounded.local(stage.x)
+    return local.value < inf and lost_on_the_way(Spectrum(rounded, stage.x, local))
 
 
 def _inside(objective: Objective, x: Array) -> Array:

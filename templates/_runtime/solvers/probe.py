@@ -4,15 +4,17 @@ A plateau, a saddle and a parameter on its way to infinity all have a tiny gradi
 Only the loss itself, far along the doubtful directions, tells them apart.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import tasks
+from ..magnitudes import Magnitudes
 from ..model import Array
-from ..objective import Objective
+from ..objective import SURVEYED, Objective
 from .progress import End, Outcome
 from .spectrum import TINY, Spectrum
 
@@ -20,6 +22,7 @@ LEVEL = 1e-9  # a change in the loss below this share of it is none
 LEVEL_DOUBLINGS = 8
 MOST_DOUBLINGS = 80
 MOST_DIRECTIONS = 12
+REDRAWS = 60
 
 
 class Ray(NamedTuple):
@@ -145,9 +148,8 @@ def lost_on_the_way(spectrum: Spectrum) -> bool:
     if not flat or layout.random or idle or exact_fit:
         return False
     region = objective.region
-    wobble = 2.0 ** np.sin(2.0 * np.arange(len(x)))
     # Unlike the Hessian, the rows' gradients show redundancy at any point.
-    task, others = tasks.scores, [x * wobble, x * wobble / 8, wobble, wobble / 100]
+    task, others = tasks.scores, _elsewhere(spectrum)
     if layout.one_port:
         if not layout.model.likelihood:
             return False  # the loss may be linear in places, as Huber's is
@@ -155,11 +157,11 @@ def lost_on_the_way(spectrum: Spectrum) -> bool:
             ahead = np.where(x > 0, region.high, region.low)
             if region.l1.any() or np.isfinite(ahead[spectrum.free & (x != 0)]).any():
                 return False  # something would stop it in the end
-        task, others = tasks.second_order, [0 * x]
-    for other in others:
+        task, others = tasks.second_order, iter([(objective, 0 * x)])
+    for rows, other in others:
         other = np.where(spectrum.free, other, x)
         other = other if region is None else region.clip(other)
-        matrix = objective.mean(task, other)[:-1, :-1]
+        matrix = rows.mean(task, other)[:-1, :-1]
         matrix = matrix[spectrum.free][:, spectrum.free]
         size = np.sqrt(np.where(matrix.diagonal() > TINY, matrix.diagonal(), 1))
         if np.isfinite(matrix).all():
@@ -167,6 +169,23 @@ def lost_on_the_way(spectrum: Spectrum) -> bool:
             if np.count_nonzero(values < 100 * spectrum.floor) < flat:
                 return True
     return False
+
+
+def _elsewhere(spectrum: Spectrum) -> Iterator[tuple[Objective, Array]]:
+    """Yield points at which a lost term may be back, and rows that would show it."""
+    objective, x = spectrum.objective, spectrum.x
+    wobble = 2.0 ** np.sin(2.0 * np.arange(len(x)))
+    for other in (x * wobble, x * wobble / 8, wobble, wobble / 100):
+        yield objective, other
+    # A centre or a width can be off by any factor, so the data must suggest others.
+    table = objective.rows.sample(SURVEYED)
+    sample, draw = replace(objective, rows=table), Magnitudes(objective, table, x, 0)
+    scalars = spectrum.free & ~objective.layout.spread("penalised")
+    choices = (scalars & spectrum.redundant(), scalars)
+    for attempt in range(REDRAWS if choices[0].any() else 0):
+        other, entries = x.copy(), np.flatnonzero(choices[attempt % 2]).tolist()
+        other[entries] = draw.alike(entries) if attempt % 3 else [*map(draw, entries)]
+        yield sample, other
 
 
 def underflows(objective: Objective, x: Array) -> bool:

@@ -72,14 +72,16 @@ class Spectrum:
         Negative curvature counts as positive, so that the step leads downhill.
         """
         step, size = np.zeros(len(self.x)), self.size
-        if self.region is None:
-            unit = self._convex + np.diag(damping / size**2)
-            scaled, gain = best_step(self._gradient / size, unit, self.x, None)
-            step = scaled / size
-        else:
+        try:
+            if self.region is None:
+                unit = self._convex + np.diag(damping / size**2)
+                scaled, gain = best_step(self._gradient / size, unit, self.x, None)
+                return scaled / size, gain
             hessian = self._convex * size * size[:, None] + np.diag(damping + 0 * size)
             x = self.x[self.free]
             step[self.free], gain = best_step(self._gradient, hessian, x, self.region)
+        except np.linalg.LinAlgError:
+            return step, np.inf  # no step, and no sign of a minimum either
         return step, gain
 
     def directions(self, which: Array) -> Array:

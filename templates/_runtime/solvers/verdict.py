@@ -13,6 +13,7 @@ from .spectrum import Spectrum
 
 NOISY = 1e-8  # a smaller share of the loss that no step can gain is rounding
 NOTHING = 1e-20  # a share of the loss that is not worth a step
+COARSE = 1e-4  # of a log-likelihood: too much for the last digit of x to decide
 SHARP = 1e-3  # with larger eigenvalues, the next Newton step is the last one needed
 
 
@@ -66,6 +67,9 @@ class Judge:
 def _second_order(spectrum: Spectrum, exact: bool) -> Outcome | Array:
     """Judge a stationary point by its curvature."""
     objective, x, value = spectrum.objective, spectrum.x, spectrum.value
+    coarse = spectrum.grain > COARSE * max(abs(value), 1)
+    if coarse and objective.layout.model.likelihood:
+        return Outcome(x, value, End.STALLED)  # a density has shrunk onto a row
     found, true = examine_curvature(spectrum), spectrum
     if found is None and not exact and (local := objective.local(x)).value < inf:
         true = Spectrum(objective, x, local)
