@@ -135,7 +135,8 @@ class Kernels:
             symbol = stage.symbol
             if not (stage.chained or isinstance(stage.expr, Tensor)):
                 if symbol not in self.forms:
-                    self.forms[symbol] = stable_form(stage.expr)
+                    derivative = symbol in self._sweeps.links
+                    self.forms[symbol] = stable_form(stage.expr, derivative=derivative)
                 stage = replace(stage, expr=self.forms[symbol].expr)
             stages[symbol] = stage
         return Kernel(tuple(needed(stages, exprs)), outputs)

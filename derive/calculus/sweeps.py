@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sympy
 
@@ -31,11 +31,13 @@ class Sweeps:
             derivatives are for floats to compute and not for a reader.
         guarded: Some stage is read by one branch of a `where`, and may be NaN in
             the rows that take the other.
+        links: The stages that were added as partial derivatives.
     """
 
     program: Program
     tidy: Callable[[Expr], Expr] | None = None
     guarded: bool = False
+    links: set[Expr] = field(default_factory=set)
 
     def backward(
         self, output: Quantity, leaves: Sequence[Quantity], *, summed: bool = False
@@ -85,7 +87,11 @@ class Sweeps:
         expr = partial(stage.expr, source)
         if stage.chained:
             return self.program.let("", expr, chained=True)
-        return self.program.let(name, self.tidy(expr) if self.tidy else expr)
+        count = len(self.program.stages)
+        link = self.program.let(name, self.tidy(expr) if self.tidy else expr)
+        if len(self.program.stages) > count:  # Otherwise it may be a value too.
+            self.links.add(link)
+        return link
 
     def _name(self, of: Quantity, by: Quantity) -> str:
         """Name a derivative as a textbook would: dE_dz, then d2E_dz2 or d2E_dz_dw."""

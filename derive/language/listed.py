@@ -54,8 +54,8 @@ def _products(formulas: list[Formula]) -> Iterator[tuple[str, str, int]]:
     for node in nodes:
         kind = OPERATOR_SPELLINGS.get(node.text) if node.kind == "call" else node.kind
         if kind in ("@", "·") and len(node.args) == 2:
-            sides = [_operand(arg) for arg in node.args]
-            for (name, turned), (other, _), axis in ((*sides, -1), (*sides[::-1], 0)):
+            a, b = map(_operand, node.args)
+            for (name, turned), (other, _), axis in ((a, b, -1), (b, a, 0)):
                 # In V·s/(K + s) the dot only multiplies, as the bare s shows.
                 plain = all(arg.kind != "call" for arg in node.args) and not uses[other]
                 if other and (kind == "@" or plain):

@@ -1,11 +1,14 @@
 """The few functions of a kernel that NumPy does not have."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+
+# A float or an array of them, whichever broadcasting gives. With an alias in place of
+# this import, mypy takes np.where(c, a, b) for the np.where(c) that returns a tuple.
+from typing import Any as Real
 
 import numpy as np
 
-Real: TypeAlias = Any  # A float or an array of them, whichever broadcasting gives.
+__all__ = ["Real", "excess", "finite", "series", "times"]
 
 
 def times(a: Real, b: Real) -> Real:

@@ -126,7 +126,7 @@ def _of_mixture(total: Expr) -> Expr | None:
     exponents = [_growth(term) for term in total.args]
     if None in exponents or total.has(f.larger) or not is_active(total):
         return None
-    top = reduce(f.larger, dict.fromkeys(exponents))
+    top: Expr = reduce(f.larger, dict.fromkeys(exponents))
     return top + f.log(sympy.Add(*(merged(t * f.exp(-top)) for t in total.args)))
 
 

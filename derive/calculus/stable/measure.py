@@ -69,9 +69,12 @@ def _points(symbols: tuple[Quantity, ...]) -> list[dict[Quantity, float]]:
 class Measure:
     """Compares forms of one expression with its exact value."""
 
-    def __init__(self, expr: Expr) -> None:
+    def __init__(
+        self, expr: Expr, points: list[dict[Quantity, float]] | None = None
+    ) -> None:
         self.expr = expr
-        self.points = _points(tuple(sorted(quantities(expr), key=lambda q: q.name)))
+        symbols = tuple(sorted(quantities(expr), key=lambda q: q.name))
+        self.points = points or _points(symbols)
         self._floats: dict[Expr, tuple[Any, Any]] = {}
         self._truths: dict[int, float] = {}
 

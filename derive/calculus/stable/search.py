@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import compress
 from math import isfinite
 from typing import NamedTuple
 
@@ -25,10 +26,11 @@ _MOST_EFFORT = 15_000  # parts of all the candidates that are measured
 _LEAST_GAIN = 10.0  # bits, over all points; less may be luck in the rounding
 # A second form for one value of a datum slows every row, so it must gain much.
 _LEAST_GAIN_FOR_ONE_VALUE = 50.0
+_BESIDE_ZERO = 0.3  # A NaN that is gone with this datum was due to its being 0.
 _ZERO = (
     "A factor that is exactly 0 makes the product 0, even beside log 0 or an overflow."
 )
-_VANISHES = "Where a datum is 0, a result that floats cannot reach has the limit 0."
+_VANISHES = "Where a datum is 0, a derivative that floats cannot reach has the limit 0."
 _ONE_VALUE = (
     "At a special value of the data, terms cancel exactly in a form of their own."
 )
@@ -41,20 +43,23 @@ class Form(NamedTuple):
     reasons: tuple[str, ...] = ()
 
 
-def stable_form(expr: Expr) -> Form:
+def stable_form(expr: Expr, *, derivative: bool = False) -> Form:
     """Rewrite a pointwise expression in canonical form, for as long as that pays."""
     if not (expr.args and quantities(expr)):
         return Form(expr)
     # Ten terms of one shape, as in a sum of peaks, then need one search.
     symbols = sorted(quantities(expr), key=lambda symbol: symbol.name)
     generic = {symbol: symbol.renamed(f"v{i:03}") for i, symbol in enumerate(symbols)}
-    form, reasons = _searched(expr.xreplace(generic))
+    form, reasons = _searched(expr.xreplace(generic), derivative)
     return Form(form.xreplace({new: old for old, new in generic.items()}), reasons)
 
 
 @lru_cache(MEMO)
-def _searched(expr: Expr) -> Form:
-    return _Search(expr).run()
+def _searched(expr: Expr, derivative: bool) -> Form:
+    search = _Search(expr)
+    search.run()
+    # Only derivatives: an error that is infinite in some row must stay so.
+    return search.vanishing() if derivative else search.best
 
 
 @lru_cache(MEMO)
@@ -74,7 +79,7 @@ class _Search:
         self.best = Form(expr)
         self.effort = 0
 
-    def run(self) -> Form:
+    def run(self) -> None:
         self.economise()
         for _ in range(_MOST_ROUNDS):
             lost = self.measure.losses(self.best.expr)
@@ -85,7 +90,6 @@ class _Search:
                 or self.take(self.by_value(failing), _LEAST_GAIN_FOR_ONE_VALUE)
             ):
                 break
-        return self.vanishing()
 
     def vanishing(self) -> Form:
         """Mend the NaNs that are left at a datum of 0, if the limit there is 0."""
@@ -96,8 +100,12 @@ class _Search:
         broken = [self.measure.points[i] for i in np.flatnonzero(np.isnan(values))]
         for datum in (symbol for symbol in symbols if symbol.role == "data"):
             # That t^p has no limit at t = p = 0 says nothing of t = 0 alone.
-            points = (p for p in broken if not p[datum] and all(map(p.get, moving)))
-            limits = [true_value(start, point) for point in points]
+            points = [p for p in broken if not p[datum] and all(map(p.get, moving))]
+            if not points:
+                continue
+            beside = Measure(start, [p | {datum: _BESIDE_ZERO} for p in points])
+            caused = compress(points, np.isfinite(beside.floats(self.best.expr)))
+            limits = [true_value(start, point) for point in caused]
             if 0 in limits and not any(abs(limit) > 0 for limit in limits):
                 form = f.where(f.equal(datum, 0), f.finite(form), form)
                 reasons = (*reasons, _VANISHES)
