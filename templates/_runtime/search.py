@@ -19,6 +19,7 @@ DRAWS, MOST_DRAWS = 60, 400  # for each entry that is searched, and in all
 AGAIN = 4  # times as many in a second search
 FINALISTS, FRESH = 10, 3
 TRIAL_ITERATIONS = 60
+ALIASED = 100  # times as sensitive to its parameters as an equally good fit
 SLACK = 0.1  # a minimum is worth this share more than a loss on the way to infinity
 ROUNDING = 0.1  # of the kinks during a trial, as a share of a row's distance to them
 
@@ -131,5 +132,9 @@ def _best_descent(
     ]
     best = min(end.value for end in minima or ends)
     tied = [end for end in minima or ends if end.value <= best + 1e-8 * abs(best)]
+    # Of aliases, such as periods below the spacing of the rows, take a gentle one.
+    strains = [abs(objective.local(e.x).hessian.diagonal()) @ e.x**2 for e in tied]
+    most = ALIASED * min(strains)
+    tied = [end for end, strain in zip(tied, strains, strict=True) if not strain > most]
     # Of mirror images, such as a width and its negative, users expect the positive.
     return min(tied, key=lambda end: np.count_nonzero(end.x < 0)).x

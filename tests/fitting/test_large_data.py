@@ -121,3 +121,11 @@ def test_many_parameters_take_as_many_steps_in_any_units(build, rng):
     plain, fit = build("softmax").fit(x, y), build("softmax").fit(mixed, y)
     assert fit.method == "lbfgs" and fit.iterations <= plain.iterations + 2 < 30
     assert fit.loss == pytest.approx(plain.loss, rel=1e-10)
+
+
+def test_a_sample_does_not_hide_a_runaway_in_rows_of_little_weight(build, rng):
+    x = np.c_[rng.normal(size=7000), np.arange(7000) % 700 == 0]
+    y = rng.poisson(np.exp(3 + x[:, 0] / 2)) * (1 - x[:, 1])
+    for _ in range(40):
+        with pytest.raises(runtime.FitError, match=r"infinity: w\[1\]"):
+            build("poisson").fit(x, y, sample_weight=rng.lognormal(0, 3, 7000))

@@ -89,3 +89,11 @@ def test_a_pole_of_the_likelihood_is_passed_over(from_text, rng):
     assert model.fit(y).loss == pytest.approx(near.loss)
     with pytest.raises(runtime.FitError):
         model.fit(y, start={"c": y.min() - 1e-6, "s": 1, "k": 0.3})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_period_is_preferred_to_its_aliases(build, rng, seed):
+    wave = build(model="a*sin(2*pi*t/T + p) + c", loss="mse", params="a,T,p,c")
+    t = np.linspace(0, 1095, 300)
+    y = 10 * np.sin(2 * np.pi * t / 365 - 1.9) + 12 + 0.4 * rng.normal(size=300)
+    assert abs(wave.fit(t, y, seed=seed).params.T) == pytest.approx(365, abs=1)

@@ -80,6 +80,7 @@ def newton(
         return Outcome(x, value, End.STALLED)
 
     start, previous, slow, unsettled, wary = x, inf, 0, 0, False
+    last: tuple[Array, Array] | None = None
     linear = objective.least_squares and not borrowed and tolerance is None
     direct = quadratic and pivot > EXACT_PIVOT and known.gauge is None
     for _ in range(ITERATIONS):
@@ -106,6 +107,8 @@ def newton(
             grain, noise = resolution(x, value, hessian.diagonal())
             done = gain <= grain
         if done:
+            if rough and last is not None and _fades(hessian, step, *last):
+                break
             known.hessian = hessian
             settled = quadratic or rough or _within(step, trial, SETTLED)
             if not settled:  # an entry near zero may still be closing in
@@ -138,6 +141,7 @@ def newton(
         wary = length < 1  # no Hessian is spent on a step that may well be too long
         if borrowed:
             curved = _updated(hessian, trial - x, slope - gradient)
+        last = hessian, step
         x, value, gradient, hessian, previous = trial, found, slope, curved, gain
         monitor.record(x, value)
     return Outcome(x, value, End.STALLED)
@@ -147,6 +151,15 @@ def _within(step: Array, x: Array, share: float) -> bool:
     """Tell whether every entry of a step is within a share of that of x."""
     pairs = zip(step.tolist(), x.tolist(), strict=True)
     return all(abs(move) <= share * abs(entry) for move, entry in pairs)
+
+
+def _fades(hessian: Array, step: Array, last_hessian: Array, last_step: Array) -> bool:
+    """Tell whether an entry strides on as its curvature fades, as a runaway does.
+
+    Lent to other rows, that curvature would soon be far too large, and hide the run.
+    """
+    kept = hessian.diagonal() / last_hessian.diagonal()
+    return bool(((kept < kept.max() / 2) & (step / last_step > 0.5)).any())
 
 
 def _sound(
