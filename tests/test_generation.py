@@ -74,6 +74,14 @@ def test_odd_names_and_text_stay_clean_python():
     python("-m", "ruff", "format", "--isolated", "--check", "generated")
 
 
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_a_module_passes_strict_mypy(target):
+    pytest.importorskip("mypy")
+    pytest.importorskip(target)
+    derive.generate(**DECAY | {"model": "a*exp(k*where(t > 0, t, u))"}, target=target)
+    python("-m", "mypy", "--strict", "generated")
+
+
 def test_a_refuted_claim_writes_nothing():
     with pytest.raises(derive.CheckError, match="dE/db = y - yhat"):
         derive.generate(

@@ -99,8 +99,12 @@ power = extending.intrinsic(prefer_literal=True)(_whole_power)
 series = extending.intrinsic(_series)
 
 
-@cache
 def __getattr__(name: str) -> Any:
+    return _function(name)  # Type checkers do not see a decorated `__getattr__`.
+
+
+@cache
+def _function(name: str) -> Any:
     if name.startswith(PREFIX):
         return linked(name)
     if name.startswith("_") or not hasattr(math, name):
