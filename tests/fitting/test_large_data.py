@@ -129,3 +129,13 @@ def test_a_sample_does_not_hide_a_runaway_in_rows_of_little_weight(build, rng):
     for _ in range(40):
         with pytest.raises(runtime.FitError, match=r"infinity: w\[1\]"):
             build("poisson").fit(x, y, sample_weight=rng.lognormal(0, 3, 7000))
+
+
+def test_a_borrowed_hessian_does_not_vouch_for_saturated_rows(build, rng, monkeypatch):
+    x = np.c_[rng.normal(size=7000), np.arange(7000) % 700 == 0]
+    y = (rng.random(7000) < 0.5) * (1 - x[:, 1])
+    strategy = runtime.solvers.strategy
+    overshot = np.array([0, -1e4, 0.0]), strategy.Curvature(np.eye(3) / 4)
+    monkeypatch.setattr(strategy, "_from_samples", lambda *_: overshot)
+    with pytest.raises(runtime.FitError, match="separable"):
+        build("logistic").fit(x, y)

@@ -109,6 +109,8 @@ def newton(
         if done:
             if rough and last is not None and _fades(hessian, step, *last):
                 break
+            if borrowed and _saturated(objective, gradient, hessian, gain):
+                break
             known.hessian = hessian
             settled = quadratic or rough or _within(step, trial, SETTLED)
             if not settled:  # an entry near zero may still be closing in
@@ -160,6 +162,16 @@ def _fades(hessian: Array, step: Array, last_hessian: Array, last_step: Array) -
     """
     kept = hessian.diagonal() / last_hessian.diagonal()
     return bool(((kept < kept.max() / 2) & (step / last_step > 0.5)).any())
+
+
+def _saturated(
+    objective: Objective, gradient: Array, hessian: Array, gain: float
+) -> bool:
+    """Tell whether an entry's slope is far smaller than inexact steps can make it."""
+    level = gradient * gradient < 1e-16 * gain * hessian.diagonal()
+    if objective.region is not None:
+        level &= ~objective.region.fixed
+    return bool(level.any())
 
 
 def _sound(
