@@ -1,12 +1,25 @@
 """`explain`: show the working behind a spec's gradient."""
 
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args, overload
 
 from derive.calculus import Derivation
+from derive.errors import InputError
 from derive.explanation import Explanation, explanation_of
 from derive.language import Source, load, problem_of
 
 
-def explain(spec: Source = None, /, **keys: Any) -> Explanation:
-    """Return the derivation: as text, as Markdown, as LaTeX or for a notebook."""
-    return explanation_of(Derivation(problem_of(load(spec, **keys))))
+Format: TypeAlias = Literal["text", "markdown", "latex"]
+
+
+@overload
+def explain(spec: Source = None, /, *, format: Format, **keys: Any) -> str: ...
+@overload
+def explain(spec: Source = None, /, **keys: Any) -> Explanation: ...
+def explain(spec: Source = None, /, **keys: Any) -> Explanation | str:
+    """Return the derivation for a notebook or a terminal, or as text in a `format`."""
+    # A number is a spec's own key of that name, which gives its version.
+    form = keys.pop("format") if isinstance(keys.get("format"), str) else None
+    if form not in (None, *get_args(Format)):
+        raise InputError(f"format is {' or '.join(get_args(Format))}, not {form!r}")
+    explanation = explanation_of(Derivation(problem_of(load(spec, **keys))))
+    return explanation if form is None else str(getattr(explanation, form)())

@@ -98,8 +98,8 @@ def explain(
     params: Params = None,
 ) -> None:
     """Show the derivation of the gradient, step by step."""
-    explanation = derive.explain(spec, model=model, loss=loss, params=params)
-    typer.echo(getattr(explanation, form.value)())
+    keys = {"model": model, "loss": loss, "params": params}
+    typer.echo(derive.explain(spec, format=form.value, **keys))
 
 
 def list_builtins() -> None:

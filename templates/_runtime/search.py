@@ -130,11 +130,16 @@ def _best_descent(
         for end in ends
         if end.converged and end.value <= lowest + abs(lowest) * slack
     ]
-    best = min(end.value for end in minima or ends)
-    tied = [end for end in minima or ends if end.value <= best + 1e-8 * abs(best)]
-    # Of aliases, such as periods below the spacing of the rows, take a gentle one.
-    strains = [abs(objective.local(e.x).hessian.diagonal()) @ e.x**2 for e in tied]
+    ends = minima or ends
+    # Of aliases, such as periods below the spacing of the rows, take a gentle one. The
+    # data cannot choose between fits that differ by less than one row's error.
+    best = min(end.value for end in ends)
+    noise = 1 / objective.rows.count if objective.least_squares else 1e-8
+    ends = [end for end in ends if end.value <= best + noise * abs(best)]
+    strains = [abs(objective.local(e.x).hessian.diagonal()) @ e.x**2 for e in ends]
     most = ALIASED * min(strains)
-    tied = [end for end, strain in zip(tied, strains, strict=True) if not strain > most]
+    ends = [end for end, strain in zip(ends, strains, strict=True) if not strain > most]
+    best = min(end.value for end in ends)
+    tied = [end for end in ends if end.value <= best + 1e-8 * abs(best)]
     # Of mirror images, such as a width and its negative, users expect the positive.
     return min(tied, key=lambda end: np.count_nonzero(end.x < 0)).x

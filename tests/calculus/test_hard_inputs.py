@@ -153,3 +153,19 @@ def test_a_power_of_a_datum_has_its_hessian_at_zero(model):
     np.testing.assert_allclose(
         module.hessian(params, [0, 2], [1, 3]), module.hessian(params, [2], [3]) / 2
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "params", "t", "value"),
+    [
+        ("(t/exp(a))^k", {"a": 10.0, "k": 80.0}, np.exp(10), 1),
+        ("(t/a)^k", {"a": 1e4, "k": 90.0}, 1e4, 1),
+        ("t^k*exp(-t/a)", {"a": 1.0, "k": 145.0}, 1e3, 10 ** (435 - 1e3 / np.log(10))),
+    ],
+)
+def test_a_huge_power_never_meets_a_tiny_one(model, params, t, value):
+    module = trainer(model, "mse", {"a": {"min": 0.1}, "k": {}})
+    assert module.predict(params, [t, 0]) == pytest.approx([value, 0], rel=1e-11)
+    np.testing.assert_allclose(
+        module.hessian(params, [0, t], [1, 3]), module.hessian(params, [t], [3]) / 2
+    )

@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 
+import derive
 from derive.calculus import Derivation
 from derive.explanation import explanation_of
 from derive.language import builtin_names, load, problem_of
@@ -81,3 +82,9 @@ def test_the_latex_compiles_and_fits_the_page(name, tmp_path):
     run = subprocess.run(command, cwd=tmp_path, capture_output=True)
     assert run.returncode == 0, run.stdout[-600:]
     assert b"Overfull" not in run.stdout
+
+
+def test_a_format_may_be_asked_for_as_in_the_command():
+    assert derive.explain("line", format="latex") == derive.explain("line").latex()
+    with pytest.raises(derive.InputError, match="text or markdown or latex"):
+        derive.explain("line", format="pdf")

@@ -97,3 +97,11 @@ def test_a_period_is_preferred_to_its_aliases(build, rng, seed):
     t = np.linspace(0, 1095, 300)
     y = 10 * np.sin(2 * np.pi * t / 365 - 1.9) + 12 + 0.4 * rng.normal(size=300)
     assert abs(wave.fit(t, y, seed=seed).params.T) == pytest.approx(365, abs=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounded_times_do_not_make_an_alias_better(build, seed):
+    ringing = build(model="a*exp(-k*t)*cos(w*t)", loss="mse", params="a,k,w")
+    t, noise = np.linspace(0, 20, 40), np.random.default_rng(seed).normal(0, 0.1, 40)
+    y = 3 * np.exp(-0.15 * t) * np.cos(1.3 * t) + noise
+    assert ringing.fit(t.round(3), y).params.w == pytest.approx(1.3, abs=0.05)

@@ -28,6 +28,7 @@ from derive.language.quantities import (
     Quantity,
     Tensor,
     is_active,
+    quantities,
     subexpressions,
     tensor,
 )
@@ -39,7 +40,7 @@ Rule = Callable[[Expr], Expr]
 
 
 def powers_of_positives(expr: Expr) -> Expr:
-    """A power of a product of positive factors is taken factor by factor."""
+    """A power of a product of positive factors is taken factor by factor, or in logs."""
     if not expr.is_Pow:
         return expr
     base, exponent = expr.args
@@ -48,6 +49,11 @@ def powers_of_positives(expr: Expr) -> Expr:
     if base.is_Pow and base.exp.is_Integer and base.exp.is_even:
         return f.absolute(base.base) ** (base.exp * exponent)
     inside = powers_of(base)
+    varying = [b for b in inside if quantities(b)]
+    if len(varying) > 1 and not exponent.is_Number:
+        # Apart, one factor's power could overflow as another's underflows.
+        in_logs = is_active(exponent) and any(isinstance(b, f.exp) for b in varying)
+        return f.exp(f.times(exponent, f.log(base))) if in_logs else expr
     outside = {
         b: inside.pop(b) * exponent
         for b in list(inside)

@@ -12,7 +12,7 @@ from sympy.polys.fields import field
 
 from derive.calculus.stable.algebra import is_positive, powers_of, product_of, size
 from derive.language import functions as f
-from derive.language.quantities import MEMO, Expr, is_active, quantities
+from derive.language.quantities import MEMO, Expr, Quantity, is_active, quantities
 
 _FAMILY = (f.sigmoid, f.expm1, f.tanh, f.sinh, f.cosh)
 # Factoring is quick only for small polynomials, and only small ones have such factors.
@@ -29,6 +29,13 @@ def is_exponential(factor: Expr) -> bool:
     return isinstance(factor, (f.exp, *_FAMILY)) and bool(quantities(factor))
 
 
+def _log_of_power(base: Expr, exponent: Expr) -> Expr:
+    """A parameter in the exponent needs a base that is not negative anyway."""
+    scale, power = exponent.as_coeff_Mul()
+    log = f.log(base)
+    return scale * (power * log if is_positive(base) else f.times(power, log))
+
+
 def _in_exp(expr: Expr, exponents: list[Expr]) -> Expr:
     if isinstance(expr, f.exp):
         exponents.append(expr.args[0])
@@ -36,11 +43,7 @@ def _in_exp(expr: Expr, exponents: list[Expr]) -> Expr:
     if isinstance(expr, _FAMILY):
         return _in_exp(expr.entry.definition(*expr.args), exponents)
     if expr.is_Pow and not expr.exp.is_Integer:
-        # A parameter in the exponent needs a base that is not negative anyway.
-        scale, power = expr.exp.as_coeff_Mul()
-        base = expr.base
-        log = power * f.log(base) if is_positive(base) else f.times(power, f.log(base))
-        return _in_exp(f.exp(scale * log), exponents)
+        return _in_exp(f.exp(_log_of_power(*expr.args)), exponents)
     return (
         expr.func(*(_in_exp(arg, exponents) for arg in expr.args))
         if expr.args
@@ -143,6 +146,9 @@ def merged(product: Expr) -> Expr:
     powers = powers_of(product)
     growth = [(b.args[0], powers.pop(b)) for b in list(powers) if isinstance(b, f.exp)]
     total = sympy.Add(*(u * n for u, n in growth))
+    for base, n in list(powers.items()) if quantities(total) else ():
+        if is_active(n) and isinstance(base, Quantity) and not base.active:
+            total += _log_of_power(base, powers.pop(base))
     exact = [
         term
         for term in sympy.Add.make_args(total)
