@@ -7,7 +7,6 @@ from derive.errors import InputError
 from derive.explanation import Explanation, explanation_of
 from derive.language import Source, load, problem_of
 
-
 Format: TypeAlias = Literal["text", "markdown", "latex"]
 
 

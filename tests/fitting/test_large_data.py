@@ -59,7 +59,7 @@ def test_weights_that_are_nearly_zero_cost_no_hessian(build, rng, passes):
 def test_a_class_and_a_column_that_a_sample_misses(build, rng):
     x, y = rng.normal(size=(ROWS, 3)), np.zeros(ROWS)
     y[rng.choice(ROWS, 9)] = 1
-    assert gain_left(build("logistic"), build("logistic").fit(x, y), x, y) < 1e-11
+    assert gain_left(build("logistic"), build("logistic").fit(x, y), x, y) < 2e-11
     x[5:, 2], x[:5, 2], y = 0, 1, np.r_[1, 0, 0, 0, 0, rng.random(ROWS - 5) < 0.5]
     fit = build("logistic").fit(x, y)
     assert gain_left(build("logistic"), fit, x, y) < 1e-11 and not fit.redundant

@@ -5,6 +5,7 @@ import pytest
 from sklearn import datasets
 
 from derive.runtime import runtime
+from derive.templates._runtime.solvers import lapack, subproblem
 
 FitError = runtime.FitError
 
@@ -50,10 +51,7 @@ def test_a_single_class_is_named_as_the_cause_despite_l2(build, overlapping):
 
 
 def test_a_singular_step_is_no_step_and_no_minimum(decay, decaying, monkeypatch):
-    def singular(*_):
-        raise np.linalg.LinAlgError
-
-    monkeypatch.setattr(np.linalg, "solve", singular)
+    monkeypatch.setattr(subproblem, "solve", lambda a, b: lapack.solve(0 * a, b))
     with pytest.raises(FitError, match="stalled"):
         decay.fit(*decaying, start={"a": 1, "k": 1, "c": 0})
 

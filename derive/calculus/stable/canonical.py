@@ -40,7 +40,7 @@ Rule = Callable[[Expr], Expr]
 
 
 def powers_of_positives(expr: Expr) -> Expr:
-    """A power of a product of positive factors is taken factor by factor, or in logs."""
+    """A power of a product of positive factors is taken by factor, or in logs."""
     if not expr.is_Pow:
         return expr
     base, exponent = expr.args

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..model import Array
 from ..objective import Objective
+from .lapack import cholesky
 from .progress import End, Monitor, Outcome
 from .spectrum import FLAT, INVOLVED, resolution
 from .subproblem import best_step
@@ -208,10 +209,11 @@ def _least_pivot(hessian: Array, gauge: Array | None) -> float:
     """Return the least share of an entry's curvature that the ones before leave."""
     matrix = hessian if gauge is None else hessian + gauge
     try:
-        root = np.linalg.cholesky(matrix).diagonal()
+        root = cholesky(matrix).diagonal()
     except np.linalg.LinAlgError:
         return 0.0
-    return float(min((root * root / matrix.diagonal()).tolist()))
+    least: float = min((root * root / matrix.diagonal()).tolist())
+    return least if least > 0 else 0.0
 
 
 def _fix_gauge(hessian: Array, known: Curvature) -> float:

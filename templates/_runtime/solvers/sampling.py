@@ -10,11 +10,11 @@ from math import ceil, log
 from ..objective import Objective
 from .newton import last_gain
 
-FEWEST_EACH, ROWS_EACH, MOST_EACH = 12, 40, 400  # for each parameter
+FEWEST_EACH, ROWS_EACH = 12, 40  # for each parameter
 SMALLEST = 1000
 SAMPLING = 6  # a sample pays if it is at most one part in so many
 SHARE = 64
-GROWTH = 8  # from one of L-BFGS's samples to the next
+GROWTH, RUNG = 8, 3  # from one sample to the next, for L-BFGS and for Newton
 UNEVEN = 2.0  # rows differ in curvature, so a sample is worth fewer than it has
 ASIDE = 1e-3  # what a pass leaves since the Hessian is not from the very minimum
 
@@ -50,7 +50,7 @@ def ladder(objective: Objective) -> list[int]:
         return dear * count / rows + ceil(needed)
 
     counts = [rows // parts for parts in (1, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128)]
-    last = min((count for count in counts if count >= fewest), key=passes)
-    first = min(max(last // 4, ROWS_EACH * layout.size), MOST_EACH * layout.size)
-    first = max(first, SMALLEST)
-    return [first, last] if last >= 2 * first else [last]
+    sizes = [min((count for count in counts if count >= fewest), key=passes)]
+    while sizes[0] // RUNG >= fewest:
+        sizes.insert(0, sizes[0] // RUNG)
+    return sizes

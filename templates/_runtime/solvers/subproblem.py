@@ -1,9 +1,12 @@
 """The step that minimises a convex quadratic model within a region."""
 
+from math import isnan
+
 import numpy as np
 
 from ..model import Array
 from ..region import Region
+from .lapack import solve
 
 
 def best_step(
@@ -11,9 +14,11 @@ def best_step(
 ) -> tuple[Array, float]:
     """Return the step, and how much the model and `l1` fall along it."""
     if region is None or not region.l1.any():
-        step = -np.linalg.solve(hessian, gradient)
+        step = -solve(hessian, gradient)
+        if isnan(fall := -float(step.dot(gradient)) / 2):
+            raise np.linalg.LinAlgError("Singular matrix")
         if region is None or not region.on_limit(x + step).any():
-            return step, -float(step.dot(gradient)) / 2
+            return step, fall
     size = np.sqrt(hessian.diagonal())
     unit = hessian / size / size[:, None]
 
