@@ -42,6 +42,7 @@ Power, Negative = _operation("Power", "**"), _operation("Negative", "neg")
 Root = _operation("Root", "sqrt")
 
 
+@lru_cache(MEMO)
 def is_constant(expr: Expr) -> bool:
     return not quantities(expr) and not expr.has(Tensor)
 
@@ -75,8 +76,13 @@ def _is_tail(expr: Expr) -> bool:
 
 def _rank(expr: Expr) -> tuple[Any, ...]:
     """Put first what is small and cheap, and what is likely to cancel exactly."""
-    inexact = any(not part.entry.exact for part in expr.atoms(f.Pointwise))
-    return len(axes_of(expr)), is_active(expr), has_rows(expr), inexact
+    return len(axes_of(expr)), is_active(expr), has_rows(expr), _is_inexact(expr)
+
+
+@lru_cache(MEMO)
+def _is_inexact(expr: Expr) -> bool:
+    rounds = isinstance(expr, f.Pointwise) and not expr.entry.exact
+    return rounds or any(map(_is_inexact, expr.args))
 
 
 def _sum(terms: tuple[Expr, ...]) -> Expr:

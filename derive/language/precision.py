@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import mpmath
@@ -27,6 +27,12 @@ def context(bits: int) -> Any:
     mp = mpmath.mp.clone()
     mp.prec = bits
     return mp
+
+
+@lru_cache(10_000)
+def _remembered(reference: Callable[..., Any], bits: int, *args: Any) -> Any:
+    """The forms of one formula ask for the same values, and some take milliseconds."""
+    return reference(context(bits), *args)
 
 
 class Arithmetic:
@@ -82,7 +88,7 @@ class Arithmetic:
         if u < entry.domain[0] or slow or (mp.isfinite(u) and mp.mag(u) > _LARGEST):
             raise Undefined
         try:
-            result = self.real(entry.reference(mp, *args))
+            result = self.real(_remembered(entry.reference, self.bits, *args))
         except (ValueError, ArithmeticError, mpmath.libmp.NoConvergence):
             raise Undefined from None
         return result if u == 0 or not mp.isfinite(u) else self._blur(result)

@@ -65,6 +65,7 @@ def ungrouped(groups: dict[Expr, Expr]) -> Expr:
     return sympy.Add(*(outside * inside for outside, inside in groups.items()))
 
 
+@lru_cache(MEMO)
 def multiplied_out(expr: Expr) -> Expr:
     """Expand products and small whole powers of sums, unless that gets long."""
     if expr.is_Add:
@@ -84,6 +85,7 @@ def multiplied_out(expr: Expr) -> Expr:
     return sympy.Add(*terms)
 
 
+@lru_cache(MEMO)
 def common_factor(total: Expr) -> Expr:
     """Take the lowest power of each base out of a sum, and expand what is left."""
     terms = [term.as_coeff_Mul() for term in sympy.Add.make_args(total)]
