@@ -51,6 +51,8 @@ def ladder(objective: Objective) -> list[int]:
 
     counts = [rows // parts for parts in (1, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128)]
     sizes = [min((count for count in counts if count >= fewest), key=passes)]
+    if layout.one_port:  # it has no other valleys for a small sample to lead it into
+        fewest = max(FEWEST_EACH * layout.size, SMALLEST // 4)
     while sizes[0] // RUNG >= fewest:
         sizes.insert(0, sizes[0] // RUNG)
     return sizes
