@@ -1,6 +1,6 @@
 """Time `derive-gd train` on a large CSV against a pandas and scikit-learn script.
 
-    python benchmarks/train_command.py [--rows 1000000] [--columns 20] [--repeats 5]
+    python -m benchmarks.train_command [--rows 1000000] [--columns 20] [--repeats 5]
 
 Both are whole processes, run in turn, that read the file, fit an unpenalised model and
 print its estimates and score. Only derive-gd also checks its gradient and gives

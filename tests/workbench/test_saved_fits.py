@@ -152,3 +152,13 @@ def test_output_replaces_only_earlier_output(command, trained, line):
     for name in ("new.txt", "new.txt", "new.json", "new.json"):
         assert command(f"{line} {name}").code == 0
     assert json.loads(Path("new.json").read_text())
+
+
+def test_a_fit_saved_in_version_1_opens(write):
+    """The file stands for what users have stored, so it is never written again."""
+    write({"sleep": [0.3, 0.9], "study": [0.4, 0.5]})
+    saved = Path(__file__).parents[1] / "cases" / "saved_fit_v1.json"
+    found = workbench.predict(saved, "data.csv")
+    z = np.array([[0.4, 0.3], [0.5, 0.9]]) @ [19.1585106, 17.3787749] - 18.0528861
+    assert found.yhat == pytest.approx(1 / (1 + np.exp(-z)), rel=1e-6)
+    assert list(found.labels) == ["fail", "pass"]

@@ -104,9 +104,13 @@ def _at_minimum(objective: Objective, x: Array, tolerance: float, scale: float) 
     allowed = tolerance * max(abs(value), 1e-12 * scale)
     if len(x) > JUDGED:
         return False
-    if objective.region is None and objective.rows.count > SURVEYED:
+    if objective.region is None:
         # Batches can settle into a cycle, from which one plain step would still gain.
-        bend = gradient @ objective.sample(SURVEYED).local(x).hessian @ gradient
+        bend = (
+            gradient
+            @ objective.sample(max(20 * len(x), 1000)).local(x).hessian
+            @ gradient
+        )
         if (gradient @ gradient) ** 2 > 20 * allowed * bend > 0:
             return False
     best = damped_newton(objective.whitened(x), x, Monitor(), damping=0, iterations=8)
