@@ -7,11 +7,11 @@ import mpmath
 import numba
 import numpy as np
 import pytest
-from derive.templates._runtime.compiled import lanes
 from scipy import special
 
 from derive.emit.loops import compiled_code
 from derive.language.functions import TABLE
+from derive.templates._runtime.compiled import lanes
 
 EDGES = [0.0, 5e-324, 1e-310, 1e-17, 0.5, 1.0, 37.5, 709.78, 709.79, 745.1, 745.2]
 EDGES += [1.7e308, math.inf, math.nan]
