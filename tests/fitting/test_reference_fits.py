@@ -58,7 +58,9 @@ def test_published_fits_are_reproduced_with_no_start(shared_data, name):
     fit = trainer.fit(**reference.data, stderr=True)
     assert as_printed(reference.listed(fit.params), facts["published_values"])
     theirs = trainer.loss(reference.named(facts["published_values"]), **reference.data)
-    assert fit.loss <= theirs * (1 + 1e-13)
+    ours = trainer.loss(fit.params, **reference.data)
+    assert ours <= theirs * (1 + 1e-13)
+    assert fit.loss == pytest.approx(ours, rel=1e-11)  # its last gain is predicted
     errors = reference.listed(fit.stderr)
     if facts["se_kind"].startswith("inverse Hessian"):
         assert as_printed(errors, facts["published_se"])
