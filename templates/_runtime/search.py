@@ -11,7 +11,7 @@ from .objective import Objective
 from .solvers.damped import damped_newton
 from .solvers.kinks import kink_distances
 from .solvers.linear import solve_linear
-from .solvers.progress import Monitor
+from .solvers.progress import Monitor, Outcome
 
 SEARCHED_ROWS = 500
 SEARCHED_PARAMETERS = 100  # with more, a search costs too much and finds too little
@@ -19,6 +19,7 @@ DRAWS, MOST_DRAWS = 60, 400  # for each entry that is searched, and in all
 AGAIN = 4  # times as many in a second search
 FINALISTS, FRESH = 10, 3
 TRIAL_ITERATIONS = 60
+TIED = 1e-8  # a share of the loss by which two trials do not differ
 ALIASED = 100  # times as sensitive to its parameters as an equally good fit
 SLACK = 0.1  # a minimum is worth this share more than a loss on the way to infinity
 ROUNDING = 0.1  # of the kinks during a trial, as a share of a row's distance to them
@@ -124,22 +125,18 @@ def _best_descent(
         if objective.least_squares and end.value <= 1e-26 * size < inf:
             return end.x  # nothing can beat a curve through every point
         ends.append(end)
-    lowest = min(end.value for end in ends)
-    minima = [
-        end
-        for end in ends
-        if end.converged and end.value <= lowest + abs(lowest) * slack
-    ]
-    ends = minima or ends
+    ends = [end for end in _near_lowest(ends, slack) if end.converged] or ends
     # Of aliases, such as periods below the spacing of the rows, take a gentle one. The
     # data cannot choose between fits that differ by less than one row's error.
-    best = min(end.value for end in ends)
-    noise = 1 / objective.rows.count if objective.least_squares else 1e-8
-    ends = [end for end in ends if end.value <= best + noise * abs(best)]
+    noise = 1 / objective.rows.count if objective.least_squares else TIED
+    ends = _near_lowest(ends, noise)
     strains = [abs(objective.local(e.x).hessian.diagonal()) @ e.x**2 for e in ends]
     most = ALIASED * min(strains)
     ends = [end for end, strain in zip(ends, strains, strict=True) if not strain > most]
-    best = min(end.value for end in ends)
-    tied = [end for end in ends if end.value <= best + 1e-8 * abs(best)]
     # Of mirror images, such as a width and its negative, users expect the positive.
-    return min(tied, key=lambda end: np.count_nonzero(end.x < 0)).x
+    return min(_near_lowest(ends, TIED), key=lambda end: np.count_nonzero(end.x < 0)).x
+
+
+def _near_lowest(ends: list[Outcome], share: float) -> list[Outcome]:
+    lowest = min(end.value for end in ends)
+    return [end for end in ends if end.value <= lowest + share * abs(lowest)]

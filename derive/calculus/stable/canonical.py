@@ -18,6 +18,7 @@ from derive.calculus.stable.exponentials import (
     absorbed,
     factored,
     is_exponential,
+    log_of_power,
     merged,
 )
 from derive.calculus.stable.logarithms import as_logsumexp, log_of
@@ -53,7 +54,7 @@ def powers_of_positives(expr: Expr) -> Expr:
     if len(varying) > 1 and not exponent.is_Number:
         # Apart, one factor's power could overflow as another's underflows.
         in_logs = is_active(exponent) and any(isinstance(b, f.exp) for b in varying)
-        return f.exp(f.times(exponent, f.log(base))) if in_logs else expr
+        return f.exp(log_of_power(base, exponent)) if in_logs else expr
     outside = {
         b: inside.pop(b) * exponent
         for b in list(inside)

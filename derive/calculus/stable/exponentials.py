@@ -29,7 +29,7 @@ def is_exponential(factor: Expr) -> bool:
     return isinstance(factor, (f.exp, *_FAMILY)) and bool(quantities(factor))
 
 
-def _log_of_power(base: Expr, exponent: Expr) -> Expr:
+def log_of_power(base: Expr, exponent: Expr) -> Expr:
     """A parameter in the exponent needs a base that is not negative anyway."""
     scale, power = exponent.as_coeff_Mul()
     log = f.log(base)
@@ -43,7 +43,7 @@ def _in_exp(expr: Expr, exponents: list[Expr]) -> Expr:
     if isinstance(expr, _FAMILY):
         return _in_exp(expr.entry.definition(*expr.args), exponents)
     if expr.is_Pow and not expr.exp.is_Integer:
-        return _in_exp(f.exp(_log_of_power(*expr.args)), exponents)
+        return _in_exp(f.exp(log_of_power(*expr.args)), exponents)
     return (
         expr.func(*(_in_exp(arg, exponents) for arg in expr.args))
         if expr.args
@@ -148,7 +148,7 @@ def merged(product: Expr) -> Expr:
     total = sympy.Add(*(u * n for u, n in growth))
     for base, n in list(powers.items()) if quantities(total) else ():
         if is_active(n) and isinstance(base, Quantity) and not base.active:
-            total += _log_of_power(base, powers.pop(base))
+            total += log_of_power(base, powers.pop(base))
     exact = [
         term
         for term in sympy.Add.make_args(total)

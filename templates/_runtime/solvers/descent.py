@@ -106,11 +106,8 @@ def _at_minimum(objective: Objective, x: Array, tolerance: float, scale: float) 
         return False
     if objective.region is None:
         # Batches can settle into a cycle, from which one plain step would still gain.
-        bend = (
-            gradient
-            @ objective.sample(max(20 * len(x), 1000)).local(x).hessian
-            @ gradient
-        )
+        sample = objective.sample(max(20 * len(x), 1000))
+        bend = gradient @ sample.local(x).hessian @ gradient
         if (gradient @ gradient) ** 2 > 20 * allowed * bend > 0:
             return False
     best = damped_newton(objective.whitened(x), x, Monitor(), damping=0, iterations=8)

@@ -1,7 +1,7 @@
 """The two factorisations of Newton's method. Call them with NumPy's warnings off.
 
-For a few parameters, `np.linalg` spends four times as long on its arguments as on the
-answer. So where NumPy has them, the loops behind it are called: they give NaN where
+For a few parameters, `np.linalg` spends longer on its arguments than on the answer.
+So where NumPy has them, the loops behind it are called: they give NaN where
 it would raise `LinAlgError`, and a caller must allow for either.
 """
 

@@ -19,9 +19,12 @@ UNEVEN = 2.0  # rows differ in curvature, so a sample is worth fewer than it has
 ASIDE = 1e-3  # what a pass leaves since the Hessian is not from the very minimum
 
 
+def _fewest(objective: Objective, smallest: int = SMALLEST) -> int:
+    return max(FEWEST_EACH * objective.layout.size, smallest)
+
+
 def _too_few(objective: Objective) -> bool:
-    fewest = max(FEWEST_EACH * objective.layout.size, SMALLEST)
-    return objective.rows.count < SAMPLING * fewest
+    return objective.rows.count < SAMPLING * _fewest(objective)
 
 
 def growing(objective: Objective) -> Iterator[int]:
@@ -40,7 +43,7 @@ def ladder(objective: Objective) -> list[int]:
     layout, rows = objective.layout, objective.rows.count
     if layout.model.quadratic or _too_few(objective):
         return []
-    fewest = max(FEWEST_EACH * layout.size, SMALLEST)
+    fewest = _fewest(objective)
     # A sampled row's Hessian, in the time that a row's gradient takes.
     dear = (4 + layout.size / 25) * (2 if layout.model.compiled else 1)
 
@@ -52,7 +55,7 @@ def ladder(objective: Objective) -> list[int]:
     counts = [rows // parts for parts in (1, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128)]
     sizes = [min((count for count in counts if count >= fewest), key=passes)]
     if layout.one_port:  # it has no other valleys for a small sample to lead it into
-        fewest = max(FEWEST_EACH * layout.size, SMALLEST // 4)
+        fewest = _fewest(objective, SMALLEST // 4)
     while sizes[0] // RUNG >= fewest:
         sizes.insert(0, sizes[0] // RUNG)
     return sizes
