@@ -7,8 +7,8 @@ checkers cannot follow.
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from templates import _runtime as runtime
+    from templates._runtime import interface as runtime
 else:
-    from derive.templates import _runtime as runtime
+    from derive.templates._runtime import interface as runtime
 
 __all__ = ["runtime"]

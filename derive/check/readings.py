@@ -84,7 +84,7 @@ class Kernels:
         problem, sample = public.space.problem, public.sample
         # A copy, so that the module's caches hold nothing from the tool's runtime.
         self.model = replace(public.module._MODEL)
-        point, rows = runtime.evaluate.prepare(
+        point, rows = runtime.prepare(
             self.model,
             sample.of(problem.parameters),
             list(sample.of(problem.data).values()),
@@ -103,7 +103,7 @@ class Kernels:
     def _pulled(self, slopes: Any) -> Array:
         """Return the flat gradient that derivatives by the ports, by row, add up to."""
         parts = [
-            runtime.design.pull(design, runtime.tasks.weighed(slope, shape, self.block))
+            runtime.pull(design, runtime.weighed(slope, shape, self.block))
             for design, slope, shape in zip(
                 self._designs, slopes, self.layout.port_shapes, strict=True
             )
@@ -118,7 +118,7 @@ class Kernels:
         def times(direction: Array) -> Array:
             # `along` takes one direction for all rows, so take the rows one by one.
             moves = [
-                runtime.design.apply(design, direction[places]).reshape(*shape, -1)
+                runtime.apply(design, direction[places]).reshape(*shape, -1)
                 for design, places, shape in zip(
                     self._designs,
                     self.layout.ports,
@@ -132,7 +132,7 @@ class Kernels:
                 total += self._pulled([change * mask for change in along(*ports)])
             return total
 
-        return runtime.tasks.total(errors, self.block), self._pulled(slopes), times
+        return runtime.total(errors, self.block), self._pulled(slopes), times
 
     def curvature(self) -> Reading:
         return Reading(*self._second_order(self.model.curvature))
@@ -141,7 +141,7 @@ class Kernels:
         r, slopes = self.call(self.model.residuals)
         scale = self.model.residual_scale
         gradient = self._pulled([2 * scale * r * slope for slope in slopes])
-        return Reading(scale * runtime.tasks.total(r * r, self.block), gradient)
+        return Reading(scale * runtime.total(r * r, self.block), gradient)
 
     def descend(self) -> Reading:
         weight, total = self.block.weight, np.zeros(self.flat.size)

@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from derive.cli import data, specs
+from derive.cli import data, generate, specs
 from derive.errors import DeriveError, InputError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(specs.generate)
+app.command()(generate.generate)
 app.command()(specs.verify)
 app.command()(specs.explain)
 app.command()(data.train)

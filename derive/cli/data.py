@@ -137,7 +137,7 @@ def _log(
     from derive.workbench.summary import describe_scores
 
     method, epochs = (options[k] or job.defaults.get(k) for k in ("method", "epochs"))
-    if method not in runtime.options.DESCENTS:
+    if method not in runtime.DESCENTS:
         return None
     return EpochLog(
         bar, lambda at: describe_scores(at.loss, job.scores(at.params)), epochs, every

@@ -10,8 +10,9 @@ import jinja2
 
 from derive.calculus import Derivation
 from derive.emit.descent import Descent
+from derive.emit.description import model_record
 from derive.emit.flow import Flow, Step
-from derive.emit.interface import model_record, public_functions
+from derive.emit.interface import public_functions
 from derive.emit.layout import LINE, Function, Group, Piece, laid_out, literal, prefixed
 from derive.emit.listing import RUNTIME_FUNCTIONS, Listing
 from derive.emit.loops import CompiledDescent

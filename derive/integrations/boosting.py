@@ -138,7 +138,7 @@ class Objective:
             y, margin, weight = margin.get_label(), y, margin.get_weight()
             weight = weight if weight is not None and len(weight) else None
         y, margin = (
-            runtime.columns.as_numbers(given, name).astype(np.float64)
+            runtime.as_numbers(given, name).astype(np.float64)
             for given, name in ((y, "y"), (margin, "the margin"))
         )
         if (
@@ -151,9 +151,9 @@ class Objective:
                 "one number a row, so there can be only one output or two classes"
             )
         y = y.ravel()
-        runtime.columns.check_values(y, self._margin.target)
+        runtime.check_values(y, self._margin.target)
         if weight is not None:
-            weight = runtime.inputs._weights(weight, len(y))
+            weight = runtime.read_weights(weight, len(y))
         margin = np.broadcast_to(margin.ravel(), y.shape)
         return y, margin, np.ones(len(y)) if weight is None else weight
 
@@ -180,7 +180,7 @@ def _of_z(spec: dict[str, Any], constants: Mapping[str, Any]) -> dict[str, Any]:
         return spec
     spec = {"model": "z", "params": "z", **spec}
     names = [column.name for column in problem_of(load(spec)).data]
-    given = {name: constants.get(runtime.parameters.identifier(name)) for name in names}
+    given = {name: constants.get(runtime.identifier(name)) for name in names}
     found = {n: np.asarray(v).tolist() for n, v in given.items() if v is not None}
     return {**spec, "constants": {**found, **spec.get("constants", {})}}
 

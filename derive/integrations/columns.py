@@ -18,7 +18,7 @@ def places_of(
     given: Mapping[str, Any],
 ) -> Places:
     """Place inputs as `given`, or under their own heading. One may take the rest."""
-    identifier = runtime.parameters.identifier
+    identifier = runtime.identifier
     asked = {identifier(name): where for name, where in given.items()}
     names = [column.spoken for column in inputs]
     for name in asked.keys() - {column.name for column in inputs}:
@@ -57,7 +57,7 @@ def taken(matrix: Any, places: Places) -> dict[str, Any]:
     for name, where in places.items():
         if isinstance(where, list):
             data[name] = matrix if where == every else matrix[:, where]
-        elif runtime.blocks.is_sparse(matrix):
+        elif runtime.is_sparse(matrix):
             data[name] = matrix[:, [where]].toarray().ravel()
         else:
             data[name] = matrix[:, where]

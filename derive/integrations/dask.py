@@ -27,14 +27,14 @@ def fit(spec: ModelSource, /, *data: Any, **named: Any) -> "runtime.Fit[Any]":
     """Fit on the current Dask scheduler, with the arguments of a trainer's `fit`."""
     trainer = trainer_for(spec)
     model, call = model_of(trainer), call_of(trainer, data, named)
-    settings = runtime.options.settings_of(model.defaults, call.options)
-    known = runtime.fitting.known_values(model, settings)
+    settings = runtime.settings_of(model.defaults, call.options)
+    known = runtime.known_values(model, settings)
     given = dict(zip((c.spoken for c in model.data), call.data, strict=True))
     if settings.sample_weight is not None:
         given["sample_weight"] = settings.sample_weight
     problem = _problem(model, _aligned(given), call.constants, known)
     try:
-        return runtime.fitting.fit_problem(problem, settings, known)
+        return runtime.fit_problem(problem, settings, known)
     except runtime.FitError as error:
         if isinstance(spec, ModuleType) and not isinstance(error, spec.FitError):
             raise spec.FitError(str(error), error.fit) from None  # its folder's own
@@ -57,12 +57,12 @@ class Distributed:
 
     def __init__(
         self,
-        layout: "runtime.layout.Layout[Any]",
+        layout: "runtime.Layout[Any]",
         held: Sequence[tuple[Any, Chunk]],
         weighted: bool,
     ) -> None:
         self._layout, self._held, self.weighted = layout, held, weighted
-        self._samples: dict[int, runtime.blocks.Table] = {}
+        self._samples: dict[int, runtime.Table] = {}
         self._size = sum(chunk.size for _, chunk in held)
         self.count = sum(chunk.counted for _, chunk in held)
         self.total = sum(chunk.total for _, chunk in held)
@@ -70,7 +70,7 @@ class Distributed:
 
     def reduce(
         self,
-        task: Callable[["runtime.blocks.Block"], T],
+        task: Callable[["runtime.Block"], T],
         merge: Callable[[T, T], T] = add,
         *,
         first_order: bool = False,
@@ -85,7 +85,7 @@ class Distributed:
         result: T = found[0].compute()
         return result
 
-    def sample(self, count: int) -> "runtime.blocks.Table":
+    def sample(self, count: int) -> "runtime.Table":
         count = min(count, self.count, self.count * LARGEST_SAMPLE // self._size + 1)
         if count not in self._samples:
             dask = require("dask", "dask")
@@ -99,7 +99,7 @@ class Distributed:
                 )
             )
             *columns, weight = map(_joined, zip(*parts, strict=True))
-            table = runtime.blocks.Table(self._layout, columns, len(weight), weight)
+            table = runtime.Table(self._layout, columns, len(weight), weight)
             self._samples[count] = table
         return self._samples[count]
 
@@ -115,7 +115,7 @@ def _aligned(given: Mapping[str, Any]) -> list[Any]:
         if hasattr(data, "to_dask_array"):
             data = data.to_dask_array(lengths=True)
         if not isinstance(data, arrays.Array):
-            found[name] = arrays.from_array(runtime.columns.as_array(data, name), -1)
+            found[name] = arrays.from_array(runtime.as_array(data, name), -1)
             continue
         if np.isnan(data.shape).any():
             data = data.copy().compute_chunk_sizes()
@@ -136,7 +136,7 @@ def _problem(
     arrays: Sequence[Any],
     constants: Sequence[Any],
     known: Mapping[str, Any],
-) -> "runtime.inputs.Problem[Any]":
+) -> "runtime.Problem[Any]":
     """Check the chunks where they are, and keep them there."""
     dask = require("dask", "dask")
     cuts = arrays[0].chunks[0]
@@ -148,7 +148,7 @@ def _problem(
     for column, array, labels in zip(model.data, arrays, pieces, strict=False):
         if column.one_hot and array.shape[1:] in ((), (1,)):
             classes = _classes(column, labels, firsts, known)
-            known = {**known, runtime.parameters.CLASSES: classes}
+            known = {**known, runtime.CLASSES: classes}
     read = partial(_read, model, constants, known)
     both = [
         dask.delayed(partial(_placed, first, read, first), nout=2)(*piece)
@@ -163,7 +163,7 @@ def _problem(
         raise InputError("sample_weight is zero in every row; some row must count")
     layout, numbers, classes = facts[0][1]
     whole = Distributed(layout, held, weighted=len(arrays) > len(model.data))
-    return runtime.inputs.Problem(layout, whole, numbers, classes)
+    return runtime.Problem(layout, whole, numbers, classes)
 
 
 def _classes(
@@ -182,15 +182,15 @@ def _classes(
     )
     distinct = np.array([label for found in each for label in found], dtype=object)
     size = column.shape[0] if isinstance(column.shape[0], int) else None
-    fitted = known.get(runtime.parameters.CLASSES)
-    return runtime.columns.encode(distinct, column.spoken, fitted, size)[1]
+    fitted = known.get(runtime.CLASSES)
+    return runtime.encode(distinct, column.spoken, fitted, size)[1]
 
 
 def _joined(parts: Sequence[Any]) -> Any:
-    if isinstance(parts[0], runtime.blocks.Labels):
+    if isinstance(parts[0], runtime.Labels):
         codes = np.concatenate([part.codes for part in parts])
-        return runtime.blocks.Labels(codes, parts[0].classes)
-    if any(map(runtime.blocks.is_sparse, parts)):
+        return runtime.Labels(codes, parts[0].classes)
+    if any(map(runtime.is_sparse, parts)):
         return sparse.vstack(parts, format="csr")
     return np.concatenate(parts)
 
@@ -207,7 +207,7 @@ def _placed(first: int, work: Callable[..., T], *arguments: Any) -> T:
 
 
 def _labels(name: str, labels: Any) -> tuple[Any, ...]:
-    return runtime.columns.encode(np.ravel(labels), name, None, None)[1]
+    return runtime.encode(np.ravel(labels), name, None, None)[1]
 
 
 @np.errstate(all="ignore")
@@ -222,9 +222,9 @@ def _read(
     data, weights = pieces[: len(model.data)], pieces[len(model.data) :]
     idle = bool(weights) and not np.any(weights[0])
     weight = weights[0] if weights and not idle else None
-    problem = runtime.inputs.read(model, data, constants, weight, known)
+    problem = runtime.read(model, data, constants, weight, known)
     table = problem.rows
-    assert isinstance(table, runtime.blocks.Table)
+    assert isinstance(table, runtime.Table)
     size = require("dask.sizeof", "dask").sizeof(list(pieces))
     counted = 0 if idle else table.count
     chunk = Chunk(first, table.length, counted, table.total, size, table.sparse)
@@ -232,9 +232,9 @@ def _read(
     return (table.columns, table.weight), (chunk, shared)
 
 
-def _table(layout: Any, rows: Any, chunk: Chunk) -> "runtime.blocks.Table":
+def _table(layout: Any, rows: Any, chunk: Chunk) -> "runtime.Table":
     columns, weight = rows
-    table = runtime.blocks.Table(layout, columns, chunk.length, weight)
+    table = runtime.Table(layout, columns, chunk.length, weight)
     table.first = chunk.first
     return table
 

@@ -41,7 +41,7 @@ class Margin:
             )
         self.target = model.data[-1]
         given = list({**model.constants, **constants}.values())
-        self._constants = runtime.inputs._constants(model, given, {})
+        self._constants = runtime.read_constants(model, given, {})
         self._layout = small_layout(model, 1)
         self._choose_carrier()
         self._refuse_other_data()

@@ -29,23 +29,23 @@ class Objective:
     def __init__(self, spec: ModelSource, /, *data: Any, **named: Any) -> None:
         trainer = trainer_for(spec)
         model, call = model_of(trainer), call_of(trainer, data, named)
-        settings = runtime.options.settings_of(model.defaults, call.options)
+        settings = runtime.settings_of(model.defaults, call.options)
         for name in {*call.options, *(["l1"] if settings.l1 else [])} - {*OPTIONS}:
             raise InputError(
                 f"{name} is an option of the trainer's own solvers; "
                 f"an objective takes {', '.join(OPTIONS)}"
             )
-        known = runtime.fitting.known_values(model, settings)
-        problem = runtime.inputs.read(
+        known = runtime.known_values(model, settings)
+        problem = runtime.read(
             model, call.data, call.constants, settings.sample_weight, known
         )
         layout, self._classes = problem.layout, problem.classes
-        region = runtime.region.region_of(layout, settings.bounds, {}, 0.0)
-        l2 = runtime.region.penalty_weights(layout, settings.l2, "l2")
-        self._objective = runtime.objective.Objective(
+        region = runtime.region_of(layout, settings.bounds, {}, 0.0)
+        l2 = runtime.penalty_weights(layout, settings.l2, "l2")
+        self._objective = runtime.Objective(
             layout, problem.rows, problem.constants, region, l2 if l2.any() else None
         )
-        self.x0 = runtime.starts.Start(self._objective, known, settings.seed, False).x
+        self.x0 = runtime.Start(self._objective, known, settings.seed, False).x
         self.bounds = None if region is None else Bounds(region.low, region.high)
 
     @np.errstate(all="ignore")
@@ -56,7 +56,7 @@ class Objective:
     @np.errstate(all="ignore")
     def fun_and_jac(self, x: ArrayLike) -> tuple[float, Array]:
         """Return the objective and its gradient from one pass, for `jac=True`."""
-        return self._objective.slope(self._vector(x))
+        return self._objective.value_and_gradient(self._vector(x))
 
     def jac(self, x: ArrayLike) -> Array:
         """Return the gradient."""
@@ -65,12 +65,12 @@ class Objective:
     @np.errstate(all="ignore")
     def hess(self, x: ArrayLike) -> Array:
         """Return the Hessian."""
-        if len(self.x0) > runtime.evaluate.LARGEST_HESSIAN:
+        if len(self.x0) > runtime.LARGEST_HESSIAN:
             raise InputError(
                 f"a Hessian of {len(self.x0)} parameters is too large to form; "
                 "choose a method that needs only the gradient, such as L-BFGS-B"
             )
-        square = self._objective.local(self._vector(x)).hessian
+        square = self._objective.taylor(self._vector(x)).hessian
         return np.asarray((square + square.T) / 2)
 
     def params(self, x: ArrayLike) -> Any:
@@ -80,10 +80,10 @@ class Objective:
     def flatten(self, params: "runtime.ParamsLike") -> Array:
         """Return the flat vector of a `Params` or a dict."""
         layout = self._objective.layout
-        named = runtime.layout.by_name(layout.model, params, "params")
+        named = runtime.by_name(layout.model, params, "params")
         for name in set(layout.names) - named.keys():
             raise InputError(f"params lacks a value for {name}")
-        value = runtime.inputs.parameter_value
+        value = runtime.parameter_value
         return layout.join(
             [value(layout, i, named[n], "params") for i, n in enumerate(layout.names)]
         )

@@ -255,7 +255,7 @@ def _fitted(trainer: Trainer, data: Mapping[str, Any], options: dict[str, Any]) 
     try:
         return trainer.fit(**data, **options)
     except runtime.FitError as error:
-        if error.fit is None or error.fit.method in runtime.options.DESCENTS:
+        if error.fit is None or error.fit.method in runtime.DESCENTS:
             raise  # it never began, or it diverged
         fit, message = error.fit, str(error)
     model = model_of(trainer)

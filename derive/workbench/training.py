@@ -13,7 +13,6 @@ import numpy as np
 
 from derive.errors import CheckError
 from derive.runtime import runtime
-from derive.templates._runtime.solvers.strategy import MOST_FOR_NEWTON
 from derive.workbench import plots, saved, summary
 from derive.workbench.building import build_and_read, constants_of
 from derive.workbench.classes import Array
@@ -103,9 +102,11 @@ class Job:
         absent = None
         if not options.setdefault("stderr", self.defaults.get("stderr", True)):
             absent = "none were asked for"
-        elif len(self.names) > MOST_FOR_NEWTON:
+        elif len(self.names) > runtime.MOST_FOR_NEWTON:
             options["stderr"] = False
-            absent = f"none, since there are more than {MOST_FOR_NEWTON} parameters"
+            absent = (
+                f"none, since there are more than {runtime.MOST_FOR_NEWTON} parameters"
+            )
         if self.dataset.weights is not None:
             options["sample_weight"] = self.dataset.weights
         data = {v.identifier: self.dataset.arrays[v.name] for v in self.problem.data}

@@ -1,7 +1,6 @@
 """What every generated trainer shares: input checks, row blocks and solvers."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from .model import Array, Column, Model, Parameter, Port, Rounded
@@ -19,8 +18,6 @@ else:
         if name in __all__:
             home = import_module(".fitting" if name == "fit" else ".evaluate", __name__)
             return globals().setdefault(name, getattr(home, name))
-        if name.isidentifier() and find_spec(f".{name}", __name__):
-            return import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

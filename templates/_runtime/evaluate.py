@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from . import tasks
-from .blocks import Block, Rows
-from .design import by_entry
-from .inputs import parameter_value, read
+from .data.blocks import Block, Rows
+from .data.inputs import parameter_value, read
+from .data.shortcut import ready, shortcut_of
+from .derivatives import tasks
+from .derivatives.design import by_entry
+from .derivatives.tasks import Point
 from .layout import by_name
 from .model import Array, Model, P
 from .parameters import ParamsLike, spoken
-from .shortcut import ready, shortcut_of
-from .tasks import Point
 
 Data = Sequence[Any]
 LARGEST_HESSIAN = 10_000  # parameters; the matrix is then 800 MB

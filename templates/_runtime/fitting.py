@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from . import messages
-from .columns import SHORT_DOT
-from .inputs import Problem, read
+from .data.columns import SHORT_DOT
+from .data.inputs import Problem, read
+from .data.threads import one_blas_thread
+from .derivatives.objective import Objective
+from .derivatives.region import penalty_weights, region_of
 from .layout import by_name
 from .model import Array, Model, P
-from .objective import Objective
 from .options import DESCENTS, Progress, Settings, settings_of
-from .region import penalty_weights, region_of
 from .result import Fit, FitError, History
 from .solvers.descent import descend
 from .solvers.probe import underflows
 from .solvers.progress import End, Interrupt, Monitor, Outcome
 from .solvers.strategy import MOST_FOR_NEWTON, choose, minimise
-from .starts import Start
-from .threads import one_blas_thread
+from .starts.start import Start
 from .uncertainty import covariance_of
 
 

@@ -7,8 +7,8 @@ from typing import Any, Generic
 
 import numpy as np
 
+from .data.pace import pace_of
 from .model import Array, Model, P
-from .pace import pace_of
 from .parameters import CLASSES, identifier, spoken
 
 Shape = tuple[int, ...]

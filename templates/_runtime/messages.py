@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
+from .derivatives.objective import Objective
 from .model import Array
-from .objective import Objective
 from .options import DESCENTS
 from .solvers.progress import End, Outcome
 
@@ -99,6 +99,6 @@ def _at_open_bounds(objective: Objective, x: Array) -> list[str]:
     for limit in (region.low, region.high):
         for entry in np.flatnonzero(np.abs(x - limit) < 1e-4)[:LISTED]:
             there = np.where(np.arange(len(x)) == entry, limit, x)
-            if objective.slope(there)[0] == inf:
+            if objective.value_and_gradient(there)[0] == inf:
                 names.append(objective.layout.label(int(entry)))
     return names

@@ -96,10 +96,10 @@ class Model(Generic[P]):
             errors, then the weighted sum of the gradient by each parameter.
         design: Takes no parameters. Returns, for each port and each of its terms,
             a number, a ``(rows,)`` array or an ``(m, rows)`` array.
-        curvature: Returns ``(errors, slopes, along)``. `slopes` holds the error's
-            derivative by each port, by row. `along` takes a direction for each port
-            (a number, or an array of ``shape + (1,)``) and returns the derivative
-            of `slopes` in that direction, by row.
+        curvature: Returns ``(errors, slopes, hessian_vector)``. `slopes` holds the
+            error's derivative by each port, by row. `hessian_vector` takes a direction
+            for each port (a number, or an array that broadcasts to ``shape + (rows,)``)
+            and returns the derivative of `slopes` in that direction, by row.
         residuals: Where the error is `residual_scale * r**2` for one number r a
             row, returns ``(r, slopes)``, with r's derivative by each port.
         kinks: Where the gradient jumps, returns one array for each kink, which is

@@ -5,10 +5,10 @@ from math import inf, nan
 
 import numpy as np
 
-from . import tasks
+from .derivatives import tasks
+from .derivatives.objective import Objective
+from .derivatives.region import Region
 from .model import Array
-from .objective import Objective
-from .region import Region
 from .solvers.progress import Outcome
 from .solvers.spectrum import Spectrum
 
@@ -29,7 +29,7 @@ def covariance_of(objective: Objective, outcome: Outcome) -> tuple[Array, str]:
         objective = replace(objective, region=Region(low, high, region.l1))
     objective = objective.whitened(x)
     squares = model.residuals is not None and not model.likelihood
-    local = objective.local(x, exact=not squares)
+    local = objective.taylor(x, exact=not squares)
     if local.value == inf:
         return covariance, "none, since the Hessian is not finite at the minimum"
     spectrum = Spectrum(objective, x, local)

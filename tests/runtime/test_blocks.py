@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import derive
-from derive.runtime import runtime
+from derive.templates._runtime.data import blocks
 
 
 def flat(params):
@@ -18,16 +18,16 @@ def flat(params):
 def test_results_do_not_depend_on_the_number_of_threads(logistic, rng, monkeypatch):
     x, y = rng.normal(size=(300_000, 12)), rng.random(300_000)
     params, found, used = {"w": rng.normal(size=12), "b": 1}, [], []
-    in_threads = runtime.blocks.map_in_threads
+    in_threads = blocks.map_in_threads
     monkeypatch.setattr(
-        runtime.blocks,
+        blocks,
         "map_in_threads",
         lambda work, items, threads: (
             used.append(threads) or in_threads(work, items, threads)
         ),
     )
     for cores in (1, 2, 3):
-        monkeypatch.setattr(runtime.blocks, "cores", lambda cores=cores: cores)
+        monkeypatch.setattr(blocks, "cores", lambda cores=cores: cores)
         found.append(logistic.loss_and_gradient(params, x, y))
     assert used == [1, 2, 3] and found[0] == found[1] == found[2]
 
@@ -56,7 +56,7 @@ def test_an_error_in_any_thread_reaches_the_caller():
 def test_a_forked_process_gets_threads_of_its_own():
     code = """
 import os, threading
-from derive.runtime import runtime
+from derive.templates._runtime.data import blocks
 meet = threading.Barrier(2, timeout=20)
 runtime.threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
 if os.fork():
@@ -69,7 +69,7 @@ runtime.threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
 def test_a_pass_may_outlive_the_main_thread():
     code = """
 import threading
-from derive.runtime import runtime
+from derive.templates._runtime.data import blocks
 in_threads = runtime.threads.map_in_threads
 def late():
     threading.main_thread().join()
@@ -91,7 +91,7 @@ def test_a_sample_too_large_to_copy_has_the_same_rows(logistic, rng, monkeypatch
         return sample.reduce(task), sample.sample(50).reduce(task)
 
     copied = sums()
-    monkeypatch.setattr(runtime.blocks, "COPIED", 0)
+    monkeypatch.setattr(blocks, "COPIED", 0)
     np.testing.assert_array_equal(sums(), copied)
 
 

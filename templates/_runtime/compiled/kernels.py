@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import is_sparse
+from ..data.blocks import is_sparse
 from ..model import Kernel
 from .caching import compiled_for
 from .special import PREFIX, linked

@@ -9,8 +9,8 @@ from math import inf
 
 import numpy as np
 
+from ..derivatives.objective import Objective, Taylor
 from ..model import Array
-from ..objective import Local, Objective
 from .linear import solve_linear
 from .newton import TOLERANCE
 from .progress import End, Monitor, Outcome
@@ -47,7 +47,7 @@ def damped_newton(
     linear = objective.layout.spread("linear") & project
     x = solve_linear(objective, x, linear)[0] if project else x
     exact = not objective.least_squares
-    local = objective.local(x, exact)
+    local = objective.taylor(x, exact)
     if local.value == inf:
         return Outcome(x, inf, End.UNDEFINED)
     judge = Judge(x, local.value, tolerance or TOLERANCE)
@@ -57,7 +57,7 @@ def damped_newton(
         step, gain = spectrum.step()
         near += spectrum.grain < gain <= NEAR * size
         if not exact and near > SLOW and not spectrum.flat.any():
-            near, closer = 0, objective.local(x)
+            near, closer = 0, objective.taylor(x)
             if closer.value < inf:
                 local, exact = closer, True
                 continue
@@ -72,7 +72,7 @@ def damped_newton(
         if found is not None:  # a probe has leapt, so nothing learnt so far holds
             exact, stuck, damping = not objective.least_squares, False, first_damping
             metric[:], judge.previous = 0, inf
-            if (there := objective.local(found, exact)).value == inf:
+            if (there := objective.taylor(found, exact)).value == inf:
                 return Outcome(x, local.value, End.RUNAWAY, _grown(found, judge.start))
             x, local = found, there
         elif stuck:
@@ -99,7 +99,7 @@ def _advance(
     available: float,
     exact: bool,
     linear: Array,
-) -> tuple[Array, Local, float] | None:
+) -> tuple[Array, Taylor, float] | None:
     """Raise the damping until a step gains. Return the point and the next damping."""
     objective, growth = spectrum.objective, 2.0
     # A gain that the loss cannot show is taken on the word of the gradient.
@@ -112,7 +112,7 @@ def _advance(
         trial, found = solve_linear(objective, trial, linear)
         fall = spectrum.value - found
         if fall > (-4 * spectrum.noise if blind else 1e-4 * gain):
-            local = objective.local(trial, exact)
+            local = objective.taylor(trial, exact)
             if local.value < inf:
                 ratio = min(fall / gain, 1.0) if gain > 0 and not blind else 1.0
                 return trial, local, damping * max(0.1, 1 - (2 * ratio - 1) ** 3)
@@ -137,7 +137,7 @@ def _last_step(spectrum: Spectrum, step: Array, monitor: Monitor) -> Outcome:
     monitor.record(x, value)
     if objective.least_squares or spectrum.values.min(initial=1.0) < 1e-6:
         # A curved valley floor is flat only on the floor itself.
-        local = objective.local(x, exact=False)
+        local = objective.taylor(x, exact=False)
         spectrum = Spectrum(objective, x, local) if local.value < inf else spectrum
     return Outcome(x, value, End.MINIMUM, spectrum.redundant())
 

@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
+from ..derivatives.objective import Objective
 from ..model import Array
-from ..objective import Objective
 from ..options import Settings
 from .damped import damped_newton
 from .epochs import Epochs
@@ -98,7 +98,7 @@ def _default_epochs(epochs: Epochs) -> int:
 
 def _at_minimum(objective: Objective, x: Array, tolerance: float, scale: float) -> bool:
     """Tell a minimum from a crawl: Newton's method must find nothing more to gain."""
-    value, gradient = objective.slope(x)
+    value, gradient = objective.value_and_gradient(x)
     if value == 0 and not gradient.any():
         return True
     allowed = tolerance * max(abs(value), 1e-12 * scale)
@@ -107,7 +107,7 @@ def _at_minimum(objective: Objective, x: Array, tolerance: float, scale: float) 
     if objective.region is None:
         # Batches can settle into a cycle, from which one plain step would still gain.
         sample = objective.sample(max(20 * len(x), 1000))
-        bend = gradient @ sample.local(x).hessian @ gradient
+        bend = gradient @ sample.taylor(x).hessian @ gradient
         if (gradient @ gradient) ** 2 > 20 * allowed * bend > 0:
             return False
     best = damped_newton(objective.whitened(x), x, Monitor(), damping=0, iterations=8)

@@ -4,10 +4,10 @@ from math import inf, isnan, nan
 
 import numpy as np
 
-from .. import tasks
-from ..blocks import Block, Table
+from ..data.blocks import Block, Table
+from ..derivatives import tasks
+from ..derivatives.objective import Objective
 from ..model import Array
-from ..objective import Objective
 from ..options import Settings
 
 ADAM_MEAN, ADAM_SQUARE, ADAM_FLOOR = 0.9, 0.999, 1e-8  # as its authors set them
@@ -38,7 +38,7 @@ class Epochs:
             return objective.value(x), None
         wide = objective.rows.count < max(1000, 4 * len(x)) or len(x) > 1000
         if wide or not objective.layout.model.quadratic or objective.region is not None:
-            return objective.slope(x)
+            return objective.value_and_gradient(x)
         # A quadratic is its own expansion, so a step costs nothing by the row. It is
         # expanded anew when the loss has fallen far enough for cancellation to show.
         if self._anchor is not None:
@@ -47,7 +47,7 @@ class Epochs:
             value = height + float((x - centre) @ (slope + gradient)) / 2
             if not abs(value) < 1e-3 * abs(height):
                 return (inf if isnan(value) else value), gradient
-        self._anchor = (x, *objective.local(x))
+        self._anchor = (x, *objective.taylor(x))
         return self._anchor[1:3]
 
     def run(self, x: Array, gradient: Array | None, rate: float) -> Array:

@@ -10,10 +10,10 @@ from math import inf
 
 import numpy as np
 
-from ..blocks import Block
+from ..data.blocks import Block
+from ..derivatives.objective import SURVEYED, Objective
+from ..derivatives.tasks import Point
 from ..model import Array
-from ..objective import SURVEYED, Objective
-from ..tasks import Point
 from .damped import damped_newton
 from .lbfgs import lbfgs
 from .probe import lost_on_the_way
@@ -98,7 +98,7 @@ def kink_distances(objective: Objective, x: Array) -> Array:
 def _has_lost_a_term(rounded: Objective, stage: Outcome) -> bool:
     if rounded.layout.one_port or stage.involved is None or not stage.involved.any():
         return False
-    local = rounded.local(stage.x)
+    local = rounded.taylor(stage.x)
     return local.value < inf and lost_on_the_way(Spectrum(rounded, stage.x, local))
 
 

@@ -10,12 +10,12 @@ from math import inf, prod
 
 import numpy as np
 
-from .. import tasks
-from ..basis import Basis, column_moments
-from ..blocks import Block
-from ..design import pull, squares
+from ..data.blocks import Block
+from ..derivatives import tasks
+from ..derivatives.basis import Basis, column_moments
+from ..derivatives.design import pull, squares
+from ..derivatives.objective import Objective
 from ..model import Array
-from ..objective import Objective
 from .memory import Memory
 from .probe import examine
 from .progress import End, Monitor, Outcome
@@ -41,7 +41,7 @@ def lbfgs(
     """Minimise from x."""
     layout, region = objective.layout, objective.region
     tolerance = tolerance or (NETWORK_TOLERANCE if layout.random else TOLERANCE)
-    value, slope = objective.slope(x)
+    value, slope = objective.value_and_gradient(x)
     if value == inf:
         return Outcome(x, value, End.UNDEFINED)
     first, previous, calm, brisk, renewal = value, inf, 0, 0, 0
@@ -108,7 +108,7 @@ def _search(
         if 0 <= promised <= EPSILON * abs(value):
             break
         trial = objective.move(x, step)
-        found, slope = objective.slope(trial)
+        found, slope = objective.value_and_gradient(trial)
         fall = value - found
         if promised > 0 and fall >= 1e-4 * promised and (not best or found < best[2]):
             best = step, trial, found, slope

@@ -4,8 +4,8 @@ from math import inf
 
 import numpy as np
 
+from ..derivatives.objective import Objective
 from ..model import Array
-from ..objective import Objective
 from .subproblem import best_step
 
 
@@ -20,7 +20,7 @@ def solve_linear(objective: Objective, x: Array, linear: Array) -> tuple[Array, 
     # From zero, the answer is not the small difference of two large numbers.
     origin = np.where(linear, 0, x)
     origin = origin if region is None else region.clip(origin)
-    value, gradient, hessian = objective.local(origin, exact=False)
+    value, gradient, hessian = objective.taylor(origin, exact=False)
     if value == inf:
         return x, inf
     hessian = hessian[linear][:, linear]

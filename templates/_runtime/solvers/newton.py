@@ -10,8 +10,8 @@ from math import inf
 
 import numpy as np
 
+from ..derivatives.objective import Objective
 from ..model import Array
-from ..objective import Objective
 from .lapack import cholesky
 from .progress import End, Monitor, Outcome
 from .spectrum import FLAT, INVOLVED, resolution
@@ -66,9 +66,9 @@ def newton(
     layout, known = objective.layout, known or Curvature()
     quadratic, borrowed = layout.model.quadratic, known.hessian is not None
     if known.hessian is None:
-        value, gradient, hessian = objective.local(x, exact=False)
+        value, gradient, hessian = objective.taylor(x, exact=False)
     else:
-        (value, gradient), hessian = objective.slope(x), known.hessian
+        (value, gradient), hessian = objective.value_and_gradient(x), known.hessian
     if value == inf:
         return Outcome(x, value, End.UNDEFINED)
     pivot = _least_pivot(hessian, known.gauge)
@@ -132,9 +132,9 @@ def newton(
         while length > shortest:
             enough = value - gain * length / 4 + noise
             if borrowed or quadratic:
-                (found, slope), curved = objective.slope(trial), hessian
+                (found, slope), curved = objective.value_and_gradient(trial), hessian
             elif not wary or (found := objective.value(trial)) <= enough:
-                found, slope, curved = objective.local(trial, exact=False)
+                found, slope, curved = objective.taylor(trial, exact=False)
             if found <= enough:
                 break
             length /= 2 if found - value < 10 * gain else 10

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import tasks
-from ..magnitudes import Magnitudes
+from ..derivatives import tasks
+from ..derivatives.objective import SURVEYED, Objective
 from ..model import Array
-from ..objective import SURVEYED, Objective
+from ..starts.magnitudes import Magnitudes
 from .progress import End, Outcome
 from .spectrum import TINY, Spectrum
 

@@ -5,11 +5,11 @@ from math import inf
 
 import numpy as np
 
-from ..blocks import Block
-from ..design import squares
+from ..data.blocks import Block
+from ..derivatives.design import squares
+from ..derivatives.objective import Objective, port_curvatures
+from ..derivatives.tasks import Point
 from ..model import Array
-from ..objective import Objective, port_curvatures
-from ..tasks import Point
 
 POWER_STEPS = 20
 SURVEYED = 20_000
@@ -33,16 +33,16 @@ def stable_rate(objective: Objective, x: Array, batch: int) -> float:
 def _largest_curvature(objective: Objective, x: Array) -> float:
     """Return the Hessian's largest eigenvalue, by the power method if it is large."""
     if len(x) <= 100:
-        value, _, hessian = objective.local(x)
+        value, _, hessian = objective.taylor(x)
         if objective.region is not None:
             hessian = hessian * ~objective.region.fixed
         return float(np.linalg.norm(hessian, 2)) if value < inf else 0.0
-    _, gradient = objective.slope(x)
+    _, gradient = objective.value_and_gradient(x)
     direction, size = np.sin(1.0 + np.arange(len(x))), 0.0
     nudge = 1e-7 * (np.linalg.norm(x) or 1.0)
     for _ in range(POWER_STEPS):
         step = direction * (nudge / np.linalg.norm(direction))
-        direction = objective.slope(x + step)[1] - gradient
+        direction = objective.value_and_gradient(x + step)[1] - gradient
         size = float(np.linalg.norm(direction) / nudge)
         if not 0 < size < inf:
             return 0.0

@@ -7,7 +7,7 @@ leaves the square of that of what there was to gain.
 from collections.abc import Iterator
 from math import ceil, log
 
-from ..objective import Objective
+from ..derivatives.objective import Objective
 from .newton import last_gain
 
 FEWEST_EACH, ROWS_EACH = 12, 40  # for each parameter

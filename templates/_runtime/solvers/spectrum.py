@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..derivatives.objective import Objective, Taylor
+from ..derivatives.region import Region
 from ..model import Array
-from ..objective import Local, Objective
-from ..region import Region
 from .subproblem import best_step
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -23,7 +23,7 @@ def resolution(x: Array, value: float, diagonal: Array) -> tuple[float, float]:
 class Spectrum:
     """The Hessian over the entries that no corner holds, scaled to a unit diagonal."""
 
-    def __init__(self, objective: Objective, x: Array, local: Local) -> None:
+    def __init__(self, objective: Objective, x: Array, local: Taylor) -> None:
         self.objective, self.x, self.value = objective, x, local.value
         self.free = np.ones(len(x), bool)
         self.region: Region | None = None

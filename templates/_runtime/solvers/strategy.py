@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from ..derivatives.objective import Objective
 from ..model import Array
-from ..objective import Objective
 from .damped import ITERATIONS, damped_newton
 from .kinks import follow_kinks
 from .lbfgs import lbfgs
@@ -94,7 +94,7 @@ def _from_samples(objective: Objective, x: Array) -> tuple[Array, Curvature] | N
         rough = newton(sample, x, Monitor(), known, enough, rough=True)
         if not rough.converged and not layout.one_port:
             rough = _carefully(sample, x, rough, Monitor(), None)
-            known = Curvature(sample.local(rough.x, exact=False).hessian)
+            known = Curvature(sample.taylor(rough.x, exact=False).hessian)
         if rough.converged:
             x, before = rough.x, count
         else:

@@ -4,8 +4,8 @@ from math import isnan
 
 import numpy as np
 
+from ..derivatives.region import Region
 from ..model import Array
-from ..region import Region
 from .lapack import solve
 
 

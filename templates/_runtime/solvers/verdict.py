@@ -71,7 +71,7 @@ def _second_order(spectrum: Spectrum, exact: bool) -> Outcome | Array:
     if coarse and objective.layout.model.likelihood:
         return Outcome(x, value, End.STALLED)  # a density has shrunk onto a row
     found, true = examine_curvature(spectrum), spectrum
-    if found is None and not exact and (local := objective.local(x)).value < inf:
+    if found is None and not exact and (local := objective.taylor(x)).value < inf:
         true = Spectrum(objective, x, local)
         found = examine_curvature(true)
     if found is not None:

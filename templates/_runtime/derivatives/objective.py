@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.blocks import GOLDEN, Block, Rows
+from ..data.columns import SHORT_DOT
+from ..layout import Layout
+from ..model import Array
 from . import tasks
 from .basis import Basis, basis_of
-from .blocks import GOLDEN, Block, Rows
-from .columns import SHORT_DOT
 from .design import by_entry
-from .layout import Layout
-from .model import Array
 from .region import Region
 from .tasks import Point
 
 SURVEYED = 2000  # rows that suffice for a typical magnitude
 
 
-class Local(NamedTuple):
+class Taylor(NamedTuple):
     """The objective near a point. The derivatives leave out `l1`."""
 
     value: float  # infinite if it or a derivative is not finite
@@ -66,8 +66,8 @@ class Objective:
         value = summed / self.rows.total + self.penalty(x)
         return inf if isnan(value) else value
 
-    def slope(self, x: Array) -> tuple[float, Array]:
-        """Return the objective and its gradient, as `Local` has them."""
+    def value_and_gradient(self, x: Array) -> tuple[float, Array]:
+        """Return the objective and its gradient, as `Taylor` has them."""
         packed = self.rows.reduce(partial(tasks.sums, self.at(x)), first_order=True)
         packed /= self.rows.total
         gradient = packed[:-1]
@@ -77,7 +77,7 @@ class Objective:
             gradient[self.region.fixed] = 0
         return self._checked(packed, x), gradient
 
-    def local(self, x: Array, exact: bool = True) -> Local:
+    def taylor(self, x: Array, exact: bool = True) -> Taylor:
         """Return the Hessian too, or unless `exact` Gauss-Newton's if there is one."""
         if exact or not self.least_squares:
             packed = self.mean(tasks.second_order, x)
@@ -99,7 +99,7 @@ class Objective:
         ):
             packed[fixed] = packed[:, fixed] = 0
             packed[fixed, fixed] = 1
-        return Local(self._checked(packed.ravel(), x), gradient, hessian)
+        return Taylor(self._checked(packed.ravel(), x), gradient, hessian)
 
     def mean(self, task: Any, x: Array, factor: float = 1.0) -> Array:
         """Return the mean of a second-order task over the rows, in the basis."""
@@ -161,14 +161,14 @@ class Objective:
 
 def port_curvatures(point: Point, block: Block) -> list[Array]:
     """Return a measure of each port's curvature in each row, from one probe."""
-    _, _, along = point.run("curvature", block)
+    _, _, hessian_vector = point.run("curvature", block)
     layout, rows, found = point.layout, len(block.weight), []
     for port, shape in enumerate(layout.port_shapes):
         # Signs in no pattern, since softmax is flat where its entries move together.
         signs = np.where(
             np.arange(len(layout.ports[port])) * GOLDEN % 1 < 0.5, 1.0, -1.0
         )
-        change = along(*tasks.unit_direction(layout, port, signs))[port]
+        change = hessian_vector(*tasks.unit_direction(layout, port, signs))[port]
         found.append(np.abs(signs @ by_entry(change, shape, rows)) / len(signs))
     return found
 

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .blocks import Block
+from ..data.blocks import Block
+from ..layout import Layout
+from ..model import Array, Kernel
 from .design import (
     STACKED,
     Design,
@@ -22,8 +24,6 @@ from .design import (
     row_gradients,
     weighted_products,
 )
-from .layout import Layout
-from .model import Array, Kernel
 
 JACOBIAN = 1 << 20  # the most numbers for which a block's Jacobian is written out
 
@@ -83,12 +83,12 @@ def sums(point: Point, block: Block) -> Array:
 
 def second_order(point: Point, block: Block) -> Array:
     """Return the Hessian, bordered by the gradient, with the error in the corner."""
-    errors, slopes, along = point.run("curvature", block)
+    errors, slopes, hessian_vector = point.run("curvature", block)
     ports = point.designs(block)
     if point.layout.narrow and len(ports[0]) == 1 and not block.sparse:
-        (curvature,), (slope,) = along(1.0), slopes
+        (curvature,), (slope,) = hessian_vector(1.0), slopes
         return _of_narrow(ports[0][0], curvature, slope, total(errors, block), block)
-    hessian = _hessian(point.layout, ports, along, block)
+    hessian = _hessian(point.layout, ports, hessian_vector, block)
     return _bordered(point.layout, ports, hessian, slopes, total(errors, block), block)
 
 
@@ -129,12 +129,12 @@ def _outer(point: Point, slopes: Sequence[Any], last: Any, block: Block) -> Arra
         shapes = layout.port_shapes
         entries = [by_entry(s, at, rows) for s, at in zip(slopes, shapes, strict=True)]
 
-        def along(*direction: Any) -> list[Array]:
+        def hessian_vector(*direction: Any) -> list[Array]:
             pairs = zip(direction, entries, strict=True)
             change = sum(np.ravel(step) @ entry for step, entry in pairs)
             return [slope * change for slope in slopes]
 
-        square = _hessian(layout, ports, along, block)
+        square = _hessian(layout, ports, hessian_vector, block)
         border = [slope * last for slope in slopes]
         return _bordered(layout, ports, square, border, total(last**2, block), block)
     jacobian = np.empty((width, rows))
@@ -170,7 +170,7 @@ def _bordered(
 
 
 def unit_direction(layout: Layout[Any], port: int, entries: Array) -> list[Any]:
-    """Return the arguments of `along` that move one port and no other."""
+    """Return the arguments of `hessian_vector` that move one port and no other."""
     direction: list[Any] = [
         np.zeros((*shape, 1)) if shape else 0.0 for shape in layout.port_shapes
     ]
@@ -180,25 +180,27 @@ def unit_direction(layout: Layout[Any], port: int, entries: Array) -> list[Any]:
 
 
 def _hessian(
-    layout: Layout[Any], ports: list[Design], along: Kernel, block: Block
+    layout: Layout[Any], ports: list[Design], hessian_vector: Kernel, block: Block
 ) -> Array:
     """Return the Hessian in the order of the ports, one entry of a port at a time."""
     shapes = layout.port_shapes
     if shapes == [()]:
-        (curvature,) = along(1.0)
+        (curvature,) = hessian_vector(1.0)
         return weighted_products(ports[0], weighed(curvature, (), block), ports[0])
     if layout.one_port and len(ports[0]) == 1 and not block.sparse:
         (design,), (shape,), entries = ports[0], shapes, layout.port_width
         if design.size * len(design) <= STACKED:  # one product, where calls cost most
             units = np.eye(entries).reshape(entries, *shape, 1)
-            by_row = np.concatenate([weighed(along(u)[0], shape, block) for u in units])
+            by_row = np.concatenate(
+                [weighed(hessian_vector(u)[0], shape, block) for u in units]
+            )
             pairs = (design[:, None] * design).reshape(-1, design.shape[1])
             square = by_row.dot(pairs.T).reshape(entries, entries, len(design), -1)
             return np.asarray(square.swapaxes(1, 2).reshape(len(layout.order), -1))
     hessian, top = np.empty((len(layout.order), len(layout.order))), 0
     for p, shape in enumerate(shapes):
         for k, unit in enumerate(np.eye(prod(shape))):
-            changes = along(*unit_direction(layout, p, unit))
+            changes = hessian_vector(*unit_direction(layout, p, unit))
             bottom, left = top + layout.ports[p].shape[1], top
             for q in range(p, len(shapes)):
                 by_row = weighed(changes[q], shapes[q], block)[k if q == p else 0 :]

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from .blocks import Block, Rows
+from ..data.blocks import Block, Rows
+from ..model import Array
 from .design import apply, products, pull, squares
-from .model import Array
 from .tasks import Point
 
 WIDEST = 1000  # columns of one term that are whitened together

@@ -5,13 +5,13 @@ from math import inf
 
 import numpy as np
 
+from ..derivatives.objective import Objective
+from ..model import Array
+from ..solvers.damped import damped_newton
+from ..solvers.kinks import kink_distances
+from ..solvers.linear import solve_linear
+from ..solvers.progress import Monitor, Outcome
 from .magnitudes import Magnitudes
-from .model import Array
-from .objective import Objective
-from .solvers.damped import damped_newton
-from .solvers.kinks import kink_distances
-from .solvers.linear import solve_linear
-from .solvers.progress import Monitor, Outcome
 
 SEARCHED_ROWS = 500
 SEARCHED_PARAMETERS = 100  # with more, a search costs too much and finds too little
@@ -130,7 +130,7 @@ def _best_descent(
     # data cannot choose between fits that differ by less than one row's error.
     noise = 1 / objective.rows.count if objective.least_squares else TIED
     ends = _near_lowest(ends, noise)
-    strains = [abs(objective.local(e.x).hessian.diagonal()) @ e.x**2 for e in ends]
+    strains = [abs(objective.taylor(e.x).hessian.diagonal()) @ e.x**2 for e in ends]
     most = ALIASED * min(strains)
     ends = [end for end, strain in zip(ends, strains, strict=True) if not strain > most]
     # Of mirror images, such as a width and its negative, users expect the positive.

@@ -1,0 +1,1 @@
+"""The data: its checks, its labels, and its rows in blocks."""

@@ -1,0 +1,1 @@
+"""Passes over blocks of rows, and the objective that the solvers see."""

@@ -1,0 +1,60 @@
+"""All that the tool uses of the runtime. It imports no other module of it by name."""
+
+from .data.blocks import Block, Labels, Table, is_sparse
+from .data.columns import as_array, as_numbers, check_values, encode
+from .data.inputs import Problem, parameter_value, read, read_constants, read_weights
+from .derivatives.design import apply, pull
+from .derivatives.objective import Objective
+from .derivatives.region import penalty_weights, region_of
+from .derivatives.tasks import total, weighed
+from .evaluate import LARGEST_HESSIAN, prepare
+from .fitting import fit_problem, known_values
+from .layout import Layout, by_name, layout_of
+from .model import Column, Model
+from .options import DESCENTS, FitOptions, settings_of
+from .parameters import CLASSES, ParamsLike, identifier
+from .result import Fit, FitError
+from .solvers.strategy import MOST_FOR_NEWTON
+from .starts.start import Start
+
+__all__ = [
+    "CLASSES",
+    "DESCENTS",
+    "LARGEST_HESSIAN",
+    "MOST_FOR_NEWTON",
+    "Block",
+    "Column",
+    "Fit",
+    "FitError",
+    "FitOptions",
+    "Labels",
+    "Layout",
+    "Model",
+    "Objective",
+    "ParamsLike",
+    "Problem",
+    "Start",
+    "Table",
+    "apply",
+    "as_array",
+    "as_numbers",
+    "by_name",
+    "check_values",
+    "encode",
+    "fit_problem",
+    "identifier",
+    "is_sparse",
+    "known_values",
+    "layout_of",
+    "parameter_value",
+    "penalty_weights",
+    "prepare",
+    "pull",
+    "read",
+    "read_constants",
+    "read_weights",
+    "region_of",
+    "settings_of",
+    "total",
+    "weighed",
+]
