@@ -8,7 +8,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import derive
-from derive.templates._runtime.data import blocks
+from derive.runtime import runtime
+from derive.templates._runtime.data import blocks, threads
+from derive.templates._runtime.derivatives import tasks
 
 
 def flat(params):
@@ -42,26 +44,28 @@ def test_blas_has_one_thread_during_a_pass_and_its_own_after():
     if not counts():
         pytest.skip("this NumPy does not bundle OpenBLAS")
     with threadpool_limits(2):
-        assert runtime.threads.map_in_threads(counts, range(2), 2) == [{1}, {1}]
+        assert threads.map_in_threads(counts, range(2), 2) == [{1}, {1}]
         assert counts() == {2}
 
 
 def test_an_error_in_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        runtime.threads.map_in_threads(lambda item: 1 / (item - 5), range(9), 3)
-    assert runtime.threads.map_in_threads(str, range(3), 3) == ["0", "1", "2"]
+        threads.map_in_threads(lambda item: 1 / (item - 5), range(9), 3)
+    assert threads.map_in_threads(str, range(3), 3) == ["0", "1", "2"]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
 def test_a_forked_process_gets_threads_of_its_own():
     code = """
 import os, threading
-from derive.templates._runtime.data import blocks
+from derive.runtime import runtime
+from derive.templates._runtime.data import blocks, threads
+from derive.templates._runtime.derivatives import tasks
 meet = threading.Barrier(2, timeout=20)
-runtime.threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
+threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
 if os.fork():
     raise SystemExit(os.wait()[1] > 0)
-runtime.threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
+threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True)
 
@@ -69,8 +73,10 @@ runtime.threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
 def test_a_pass_may_outlive_the_main_thread():
     code = """
 import threading
-from derive.templates._runtime.data import blocks
-in_threads = runtime.threads.map_in_threads
+from derive.runtime import runtime
+from derive.templates._runtime.data import blocks, threads
+from derive.templates._runtime.derivatives import tasks
+in_threads = threads.map_in_threads
 def late():
     threading.main_thread().join()
     print(in_threads(abs, range(3), 2))
@@ -82,12 +88,12 @@ threading.Thread(target=late).start()
 def test_a_sample_too_large_to_copy_has_the_same_rows(logistic, rng, monkeypatch):
     x, y = rng.normal(size=(90_000, 2)), rng.random(90_000)
     weight = rng.random(90_000) * (rng.random(90_000) > 0.2)
-    point, rows = runtime.evaluate.prepare(
+    point, rows = runtime.prepare(
         logistic._MODEL, {"w": [1, 2], "b": 0}, (x, y), (), weight
     )
 
     def sums():
-        sample, task = rows.sample(40_000), partial(runtime.tasks.sums, point)
+        sample, task = rows.sample(40_000), partial(tasks.sums, point)
         return sample.reduce(task), sample.sample(50).reduce(task)
 
     copied = sums()
