@@ -9,9 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from derive.emit.stamp import predates_versions, tool_digest
 from derive.emit.target import Target, target_named
 from derive.errors import InputError
-from derive.language import Spec, load
+from derive.language.spec import Spec, load
 
 
 class Trainer(ModuleType):
@@ -20,7 +21,7 @@ class Trainer(ModuleType):
     _recipe: tuple[str, str]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return in_memory, self._recipe
+        return unpickled, (*self._recipe, tool_digest())
 
     if TYPE_CHECKING:
 
@@ -31,8 +32,24 @@ def _key(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
+def unpickled(name: str, source: str, digest: str) -> Trainer:
+    """Import a pickled module, or make it anew if another version of the tool made it.
+
+    A module's kernels suit only the runtime of its own version, but its spec lasts.
+    """
+    if digest == tool_digest():
+        return in_memory(name, source)
+
+    from derive.cache import build
+
+    carried = carried_by(Path(f"{name}.py"), source)
+    return build(carried.spec, target=carried.target)
+
+
 def in_memory(name: str, source: str) -> Trainer:
     """Import a module against the runtime that is installed with the tool."""
+    if predates_versions(source):  # The pickles of the first release come here.
+        return unpickled(name, source, digest="")
     qualified = f"derive.templates.{name}_{_key(source)}"
     loaded = sys.modules.get(qualified)
     if not isinstance(loaded, Trainer):
