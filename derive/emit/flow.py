@@ -155,6 +155,8 @@ class Flow:
             scale, rest = cast(float, first.args[0].value), first.args[1]
             if op == "neg":
                 return self._pointwise("*", self._number(-scale), rest)
+            if rest.is_boolean:
+                return self._pointwise("*", self._number(abs(scale)), rest)
             return self._pointwise(
                 "*", self._number(abs(scale)), self._pointwise("abs", rest)
             )
