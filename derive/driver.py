@@ -1,33 +1,20 @@
 """The pipeline: spec → problem → derivation → source, with its proofs and checks."""
 
-from typing import Any
-
+from derive.cache import build as build
 from derive.calculus import Derivation
 from derive.check import check_module
 from derive.emit.loading import Trainer, in_memory
 from derive.emit.module import source_of
-from derive.emit.target import Target, require_libraries, target_named
+from derive.emit.target import Target, require_libraries
 from derive.errors import CheckError
-from derive.language import Problem, Source, Spec, load, problem_of
+from derive.language import Spec, problem_of
 from derive.proof import judge
 from derive.report import Findings
 
 
-def build(spec: Source = None, /, *, target: Target = "numpy", **keys: Any) -> Trainer:
-    """Return a checked trainer, without writing a file.
-
-    Args:
-        spec: A built-in's name, the path of a TOML file, or a dict of a spec's keys.
-        target: "numba" compiles the loops over rows, and keeps them in a cache.
-        **keys: Keys of a spec, such as `model`, `loss` and `params`.
-    """
-    problem = problem_of(load(spec, **keys))
-    return in_memory(problem.name, checked_source(problem, "", target_named(target)))
-
-
-def checked_source(problem: Problem, origin: str = "", target: Target = "numpy") -> str:
+def checked_source(spec: Spec, origin: str = "", target: Target = "numpy") -> str:
     """Return a module's source, once no claim is refuted and every check has passed."""
-    require_libraries(target)
+    problem = problem_of(spec)
     _require(Findings(problem.name, claims=tuple(judge(problem))))
     source = source_of(Derivation(problem), origin, target)
     trainer = in_memory(problem.name, source)

@@ -8,8 +8,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from derive.cache import cached_source
 from derive.calculus import Derivation
-from derive.driver import checked_source
 from derive.emit.folder import Folder, from_another_spec, hand_written
 from derive.emit.loading import Carried
 from derive.emit.module import source_of
@@ -75,7 +75,7 @@ def generate(
         source = (
             source_of(Derivation(problem), each.origin, each.target)
             if check
-            else checked_source(problem, each.origin, each.target)
+            else cached_source(each.spec, each.origin, each.target)
         )
         changes |= folder.changes({folder.module(name): source})
         taken = [column.name for column in problem.data if not column.declared]

@@ -40,7 +40,8 @@ def test_the_committed_trainers_are_up_to_date():
 def test_output_does_not_depend_on_the_hash_seed():
     for seed in "12":
         specs = "mlp", "dose_response", "quantile"
-        python("-m", "derive", "generate", *specs, "--out", seed, PYTHONHASHSEED=seed)
+        settings = {"PYTHONHASHSEED": seed, "DERIVE_GD_CACHE": f"cache{seed}"}
+        python("-m", "derive", "generate", *specs, "--out", seed, **settings)
     assert files("1") == files("2")
 
 
@@ -96,7 +97,7 @@ def test_a_refuted_claim_writes_nothing():
     assert not Path("generated").exists()
 
 
-def test_a_failed_check_writes_nothing(monkeypatch):
+def test_a_failed_check_writes_nothing(monkeypatch, empty_cache):
     emit = driver.source_of
     monkeypatch.setattr(driver, "source_of", lambda *a: emit(*a).replace("- y", "+ y"))
     with pytest.raises(derive.CheckError, match="FAILED"):

@@ -8,6 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
+from derive.cache import build
 from derive.emit.loading import Trainer, in_memory
 from derive.errors import InputError
 from derive.language import Source, Spec, load
@@ -30,8 +31,6 @@ def trainer_for(spec: ModelSource, /, **keys: Any) -> Trainer:
 
 @lru_cache(maxsize=128)
 def _built(name: str, table: str) -> Trainer:
-    from derive.driver import build  # a process that only runs kernels does without
-
     return build(Spec(name, json.loads(table)))
 
 

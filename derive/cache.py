@@ -1,0 +1,72 @@
+"""Checked trainers, kept in the user's cache so that a spec is derived only once.
+
+Nothing here imports SymPy until it has to derive, since that import takes longer than
+most fits.
+"""
+
+import hashlib
+import json
+import os
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from derive.emit.loading import Trainer, in_memory
+from derive.emit.stamp import provenance, tool_digest
+from derive.emit.target import Target, require_libraries, target_named
+from derive.language.spec import Source, Spec, load
+
+KEPT = 1000  # trainers, of about 10 kB each; those written longest ago make room
+
+
+def build(spec: Source = None, /, *, target: Target = "numpy", **keys: Any) -> Trainer:
+    """Return a checked trainer, without writing a file outside the user's cache.
+
+    Args:
+        spec: A built-in's name, the path of a TOML file, or a dict of a spec's keys.
+        target: "numba" compiles the loops over rows.
+        **keys: Keys of a spec, such as `model`, `loss` and `params`.
+    """
+    loaded = load(spec, **keys)
+    return in_memory(loaded.name, cached_source(loaded, "", target_named(target)))
+
+
+def cached_source(spec: Spec, origin: str, target: Target) -> str:
+    """Return a checked module's source. A cache that cannot be used is passed over."""
+    require_libraries(target)
+    key = json.dumps([tool_digest(), vars(spec), origin, target])
+    name = hashlib.sha256(key.encode()).hexdigest()[:32]
+    with suppress(OSError, RuntimeError, UnicodeError):
+        source = (_folder() / name).read_text("utf-8")
+        if provenance(source) == "generated":  # Its fingerprint shows any damage.
+            return source
+
+    from derive.driver import checked_source
+
+    source = checked_source(spec, origin, target)
+    with suppress(OSError, RuntimeError):
+        _keep(_folder() / name, source)
+    return source
+
+
+def _folder() -> Path:
+    """Raises RuntimeError for a user who has no home."""
+    if chosen := os.environ.get("DERIVE_GD_CACHE"):
+        return Path(chosen, "trainers")
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "derive-gd", "trainers")
+
+
+def _keep(path: Path, source: str) -> None:
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    draft = path.with_name(uuid.uuid4().hex)
+    try:
+        draft.write_text(source, "utf-8", newline="\n")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    entries = list(path.parent.glob("[0-9a-f]" * 32))
+    if len(entries) > KEPT:
+        for entry in sorted(entries, key=os.path.getmtime)[:-KEPT]:
+            entry.unlink()
