@@ -11,3 +11,8 @@ class InputError(DeriveError, ValueError):
 
 class CheckError(DeriveError):
     """A claim was refuted or a module failed its check. Commands exit with 1."""
+
+
+def printable(text: str) -> str:
+    """Put a user's text on one line, with no codes that a terminal would act on."""
+    return "".join(c if c.isprintable() else " " for c in text)

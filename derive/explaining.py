@@ -1,11 +1,14 @@
 """`explain`: show the working behind a spec's gradient."""
 
-from typing import Any, Literal, TypeAlias, get_args, overload
+from __future__ import annotations
 
-from derive.calculus import Derivation
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args, overload
+
 from derive.errors import InputError
-from derive.explanation import Explanation, explanation_of
-from derive.language import Source, load, problem_of
+
+if TYPE_CHECKING:
+    from derive.explanation import Explanation
+    from derive.language import Source
 
 Format: TypeAlias = Literal["text", "markdown", "latex"]
 
@@ -16,6 +19,11 @@ def explain(spec: Source = None, /, *, format: Format, **keys: Any) -> str: ...
 def explain(spec: Source = None, /, **keys: Any) -> Explanation: ...
 def explain(spec: Source = None, /, **keys: Any) -> Explanation | str:
     """Return the derivation for a notebook or a terminal, or as text in a `format`."""
+    # The command's --help lists the formats, and must not wait for SymPy.
+    from derive.calculus import Derivation
+    from derive.explanation import explanation_of
+    from derive.language import load, problem_of
+
     # A number is a spec's own key of that name, which gives its version.
     form = keys.pop("format") if isinstance(keys.get("format"), str) else None
     if form not in (None, *get_args(Format)):

@@ -13,6 +13,7 @@ from derive.emit.stamp import provenance
 from derive.emit.target import require_libraries
 from derive.language import Problem, Source, Spec, builtin_names, load, problem_of
 from derive.proof import derived, judge
+from derive.proof.report import readings
 from derive.report import Findings, Report
 
 
@@ -37,10 +38,15 @@ def verify(
     for source in specs or ([None] if keys else builtin_names()):
         spec, path = _locate(source, keys, Folder(Path(out)))
         problem = problem_of(spec)
-        claims = tuple(judge(problem, extra))
-        subject = f"{spec.name} ({path})" if path else spec.name
-        checks = tuple(_checks(problem, path))
-        models.append(Findings(subject, tuple(derived(problem)), claims, checks))
+        findings = Findings(
+            f"{spec.name} ({path})" if path else spec.name,
+            claims=tuple(judge(problem, extra)),
+            readings=tuple(readings(problem)),
+            derived=tuple(derived(problem)),
+            checks=tuple(_checks(problem, path)),
+            fresh=path is None,
+        )
+        models.append(findings)
     return Report(tuple(models))
 
 

@@ -73,7 +73,7 @@ def test_a_changed_sign_on_disk_fails_and_is_named(run, subject):
     assert status == 1
     assert "linear.py" in text
     assert "FAILED   dE/db" in text
-    assert "ok       dE/dw" in text
+    assert "ok       predict, loss, dE/dw" in text
 
 
 @pytest.mark.parametrize(

@@ -13,4 +13,7 @@ Loss = Annotated[
 Params = Annotated[
     str | None, typer.Option(help="The parameters: a,k,c or w[features],b.")
 ]
+Given = Annotated[
+    str | None, typer.Option(help="The shapes of the data, such as A[n,n],x[n].")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

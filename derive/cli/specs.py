@@ -1,20 +1,14 @@
 """The commands that check, explain and list specs."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import derive
-from derive.cli.options import Json, Loss, Model, Params
-
-
-class Format(StrEnum):
-    text = "text"
-    markdown = "markdown"
-    latex = "latex"
+from derive.cli.options import Given, Json, Loss, Model, Params
+from derive.explaining import Format
 
 
 def verify(
@@ -32,30 +26,53 @@ def verify(
     model: Model = None,
     loss: Loss = None,
     params: Params = None,
+    given: Given = None,
 ) -> None:
-    """Prove or refute claims, and check trainers against finite differences."""
-    keys = {"model": model, "loss": loss, "params": params}
+    """Prove or refute claims, and check trainers against finite differences.
+
+    The exit status is 1 if a claim is refuted or code is wrong, 2 for bad input,
+    and 3 for a fault of derive-gd.
+
+    \b
+    Examples:
+      derive-gd verify logistic --claim "dE/dw = (yhat - y)*x"
+    """
+    keys = {"model": model, "loss": loss, "params": params, "given": given}
     report = derive.verify(*specs or (), claim=claim or (), out=out, **keys)
     typer.echo(json.dumps(report.as_dict(), indent=2) if as_json else str(report))
-    raise typer.Exit(0 if report.ok else 1)
+    raise typer.Exit(report.status)
 
 
 def explain(
     spec: Annotated[
         str | None, typer.Argument(help="A spec file or a built-in's name.")
     ] = None,
-    form: Annotated[Format, typer.Option("--format")] = Format.text,
+    form: Annotated[
+        Format, typer.Option("--format", help="LaTeX is a whole document.")
+    ] = "text",
     model: Model = None,
     loss: Loss = None,
     params: Params = None,
+    given: Given = None,
 ) -> None:
-    """Show the derivation of the gradient, step by step."""
-    keys = {"model": model, "loss": loss, "params": params}
-    typer.echo(derive.explain(spec, format=form.value, **keys))
+    """Show the derivation of the gradient, step by step.
+
+    \b
+    Examples:
+      derive-gd explain softmax
+      derive-gd explain --model "a*exp(-k*t)" --loss mse --params a,k --format latex
+    """
+    keys = {"model": model, "loss": loss, "params": params, "given": given}
+    typer.echo(derive.explain(spec, format=form, **keys))
 
 
 def list_builtins() -> None:
-    """List the built-in specs."""
+    """List the built-in specs.
+
+    \b
+    Example:
+      derive-gd list
+    """
     from derive.language import builtin_names, load
 
     names = builtin_names()

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from derive.errors import printable
 from derive.notation.latex import greek
 
 _WIDTH = 88
@@ -88,9 +89,9 @@ class Explanation:
 
     def text(self) -> str:
         return self._written(
-            f"{_one_line(self.title)}\n{'=' * len(self.title)}",
+            f"{printable(self.title)}\n{'=' * len(self.title)}",
             lambda title: f"{title}\n{'-' * len(title)}",
-            lambda s: textwrap.fill(s.joined(_one_line, typeset=False), _WIDTH),
+            lambda s: textwrap.fill(s.joined(printable, typeset=False), _WIDTH),
             lambda equations: "\n".join(each.text() for each in equations),
         )
 
@@ -150,17 +151,13 @@ def _aligned(equations: list[Equation]) -> str:
     return f"\\begin{{aligned}}\n{rows}\n\\end{{aligned}}"
 
 
-def _one_line(words: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in words)
-
-
 def _in_markdown(words: str) -> str:
-    escaped = re.sub(r"([\\`*_\[\]#$|~!])", r"\\\1", _one_line(words))
+    escaped = re.sub(r"([\\`*_\[\]#$|~!])", r"\\\1", printable(words))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _in_latex(words: str) -> str:
-    return "".join(_ESCAPES.get(c, c) for c in _one_line(words))
+    return "".join(_ESCAPES.get(c, c) for c in printable(words))
 
 
 def _for_tex(character: str) -> str:

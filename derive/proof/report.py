@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from derive.language import Problem
 from derive.language.spec import expect
 from derive.notation import Notation, derivative_label, with_predictors_named
 from derive.proof.claims import read_claim, sides_of
 from derive.proof.derivatives import slope
-from derive.proof.example import examples
+from derive.proof.example import Example, examples
 from derive.proof.example_claims import decide_example, stated
 from derive.proof.example_report import sections
 from derive.proof.verdicts import Outcome, decide
@@ -21,41 +21,59 @@ _ABOUT_EXAMPLE = re.compile(
 
 @dataclass(frozen=True)
 class Verdict:
-    """A claim as it was typed, what became of it, and why, in one or more lines."""
+    """A claim as it was typed, what became of it, and why, in one or more lines.
+
+    Attributes:
+        reading: The claim as it was understood, unless it is about an example.
+        asked: It was given beside the spec, and not in it.
+    """
 
     model: str
     claim: str
     verdict: Outcome
     detail: str
+    reading: str = ""
+    asked: bool = False
 
 
 def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
     """Judge the spec's claims, then the extra ones, then those of its example."""
-    named, verdicts = with_predictors_named(problem), []
+    named, runs = with_predictors_named(problem), examples(problem)
 
-    def record(left: str, right: object, outcome: Outcome, lines: list[str]) -> None:
-        claim = f"{left} = {right}".replace("= ≈", "≈").replace("= ~", "≈")
-        verdicts.append(Verdict(problem.name, claim, outcome, "\n".join(lines)))
-
-    claims = problem.spec.table.get("claims", {})
-    typed = [(left, right, f'claims."{left}"') for left, right in claims.items()]
-    typed += [(*sides, f'the claim "{sides[0]}"') for sides in map(sides_of, extra)]
-    runs = examples(problem)
-    for left, right, where in typed:
-        if runs and _ABOUT_EXAMPLE.match(left):
-            record(left, right, *decide_example(runs[0], left, right, where))
-            continue
+    def verdict(left: str, right: object, where: str, run: Example | None) -> Verdict:
+        typed = f"{left} = {right}".replace("= ≈", "≈").replace("= ~", "≈")
+        if run is None and runs and _ABOUT_EXAMPLE.match(left):
+            run = runs[0]
+        if run:
+            outcome, lines = decide_example(run, left, right, where)
+            return Verdict(problem.name, typed, outcome, "\n".join(lines))
         claim = read_claim(named, left, right, where)
+        reading = f"{claim.label} = {Notation(named).text(claim.formula.tree)}"
         outcome, lines = decide(claim)
-        record(left, right, outcome, lines + _glossary(problem, named, lines))
-    for example in runs:
-        claims = example.table.get("claims", {})
-        for left, right in expect(
-            claims, dict, f"{example.where}.claims", "a table"
-        ).items():
-            where = f'{example.where}.claims."{left}"'
-            record(left, right, *decide_example(example, left, right, where))
+        lines += glossary(problem, named, [reading, *lines])
+        return Verdict(problem.name, typed, outcome, "\n".join(lines), reading)
+
+    verdicts = [
+        verdict(left, right, f'claims."{left}"', None)
+        for left, right in problem.spec.table.get("claims", {}).items()
+    ]
+    for left, right in map(sides_of, extra):
+        found = verdict(left, right, f'the claim "{left}"', None)
+        verdicts.append(replace(found, asked=True))
+    for run in runs:
+        where = f"{run.where}.claims"
+        claims = expect(run.table.get("claims", {}), dict, where, "a table")
+        verdicts += [
+            verdict(left, right, f'{where}."{left}"', run)
+            for left, right in claims.items()
+        ]
     return verdicts
+
+
+def readings(problem: Problem) -> list[str]:
+    """State each formula of the spec as it was understood."""
+    text = Notation(problem).text
+    return [f"{text(s.symbol)} = {text(s.formula.tree)}" for s in problem.steps]
 
 
 def derived(problem: Problem) -> list[str]:
@@ -66,7 +84,7 @@ def derived(problem: Problem) -> list[str]:
         f"{derivative_label('E', [each.name])} = {text(slope(named, each.symbol))}"
         for each in named.parameters
     ]
-    lines += _glossary(problem, named, lines)
+    lines += glossary(problem, named, lines)
     for example in examples(problem):
         for sentence, results in sections(example):
             lines.append(sentence + (":" if results else "."))
@@ -74,7 +92,7 @@ def derived(problem: Problem) -> list[str]:
     return lines
 
 
-def _glossary(problem: Problem, named: Problem, lines: list[str]) -> list[str]:
+def glossary(problem: Problem, named: Problem, lines: list[str]) -> list[str]:
     """Define the predictors that the lines mention and the spec does not name."""
     words = set(re.findall(r"[A-Za-z0-9_]+", " ".join(lines)))
     return [
