@@ -1,9 +1,7 @@
 """The links of the chain rule that are plain factors."""
 
-from collections.abc import Iterator
-
 from derive.calculus.partials import partial
-from derive.language import Problem, Step
+from derive.language import Step
 from derive.language.quantities import (
     Expr,
     Quantity,
@@ -19,11 +17,3 @@ def link(step: Step, source: Quantity) -> Expr:
     if source.axes != step.symbol.axes or any(source in quantities(t) for t in tensors):
         return None
     return partial(step.expr, source)
-
-
-def links(problem: Problem) -> Iterator[tuple[Quantity, Quantity, Expr]]:
-    """Yield each step before the error, what it reads, and its derivative by that."""
-    for step in reversed(problem.steps[:-1]):
-        for source in quantities(step.expr):
-            if source.active and (slope := link(step, source)) is not None:
-                yield step.symbol, source, slope

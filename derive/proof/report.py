@@ -15,7 +15,7 @@ from derive.proof.example_report import sections
 from derive.proof.verdicts import Outcome, decide
 
 _ABOUT_EXAMPLE = re.compile(
-    r"[d∂]?J\b|(argmin|min|stationary|oscillates|diverges) |.*\["
+    r"[d∂]?J\b|(argmin|min|stationary|oscillates|diverges) |.*\[(\d+|k)\]"
 )
 
 

@@ -17,6 +17,7 @@ from derive.notation.text import shown
 from derive.proof.claims import Claim
 from derive.proof.derivatives import LEARNING_RATE, update_rule
 from derive.proof.diagnosis import diagnose
+from derive.proof.diagnosis.wording import listed
 from derive.proof.points import Points
 from derive.proof.prover import Proof, always_has_sign, prove
 from derive.proof.search import Search, Witness
@@ -94,10 +95,6 @@ def _any_size(claim: Claim) -> str:
     if all(name.endswith("s") for name in names):
         return f", for any number of {listed(names)}" if names else ""
     return f", for any size of {listed(names)}"
-
-
-def listed(words: list[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
 def _assumptions(claim: Claim, proof: Proof) -> Iterator[str]:

@@ -73,6 +73,67 @@ def test_the_right_formula_can_be_typed_back(verdict, name, claim):
     assert verdict(name, right).verdict == "proved"
 
 
+SQUARE = {"data": {"x": {"shape": ["n"]}, "y": {"shape": ["n"]}}, "loss": "half_mse"}
+NETWORK = {**SQUARE, "model": "W2 @ a", "params": "W1[n,n], W2[n,n]"}
+TANH = {**NETWORK, "define": {"a": "tanh(W1 @ x)"}}
+LOGISTIC = {**NETWORK, "define": {"z": "W1 @ x", "a": "sigmoid(z)"}}
+DEEP = {
+    **SQUARE,
+    "model": "W3 @ c",
+    "params": "b[n], W2[n,n], W3[n,n]",
+    "define": {"a": "tanh(x + b)", "c": "tanh(W2 @ a)"},
+}
+QUADRATIC = {
+    "model": "x @ (A @ x)",
+    "loss": "yhat",
+    "params": "x[n]",
+    "data": {"A": {"shape": ["n", "n"]}},
+}
+NORMALISED = {
+    "model": "(x - mu)/s",
+    "loss": "g @ yhat",
+    "params": "x[4]",
+    "data": {"g": {"shape": [4]}},
+    "define": {"mu": "sum(x)/4", "s": "sqrt(sum((x - mu)^2)/4 + 1/100)"},
+}
+UNIT = {**NORMALISED, "model": "x/sqrt(x @ x)", "define": {}}
+BACK = "(W2.T @ (yhat - y))"
+IN_THE_DERIVATION = [
+    (TANH, "dE/dW1 = outer((W2 @ (yhat - y))*(1 - a^2), x)", "W2 should be W2ᵀ"),
+    (
+        TANH,
+        "dE/dW1 = outer((W2 @ (y - yhat))*(1 - a^2), x)",
+        "W2ᵀ; and the sign is wrong",
+    ),
+    (
+        DEEP,
+        "dE/db = (W2 @ ((W3 @ (yhat - y))*(1 - c^2)))*(1 - a^2)",
+        "W2 should be W2ᵀ and W3 should be W3ᵀ",
+    ),
+    (DEEP, "dE/db = W2.T @ (W3.T @ (yhat - y))", "= 1 - a² and ∂c/∂z = 1 - c²"),
+    (
+        LOGISTIC,
+        f"dE/dW1 = outer({BACK}*sigmoid(a)*(1 - sigmoid(a)), x)",
+        "output, not its input: ∂a/∂z = a ⊙ (1 - a)",
+    ),
+    (LOGISTIC, f"dE/dW1 = outer({BACK}*z*(1 - z), x)", "puts the input in"),
+    (LOGISTIC, f"dE/dW1 = outer({BACK}*a, x)", "in place of its derivative"),
+    ("softmax", "dE/db = -y*(1 - yhat)", "only the diagonal of ∂ŷ/∂z"),
+    ("softmax", "dyhat/dz = yhat*(1 - yhat)", "only the diagonal of ∂ŷ/∂z"),
+    (QUADRATIC, "dE/dx = 2*A @ x", "holds if A is symmetric"),
+    (NORMALISED, "dE/dx = g/s", "as constant, but they depend on x"),
+    (NORMALISED, "dE/dx = (g - sum(g)/4)/s", "It treats s as constant"),
+    (UNIT, "dE/dx = g/sqrt(x @ x)", "x·x as constant"),
+]
+
+
+@pytest.mark.parametrize(("spec", "claim", "slip"), IN_THE_DERIVATION)
+def test_a_slip_inside_the_derivation_is_named(spec, claim, slip):
+    [found] = judge(problem_of(load(spec, claims={})), [claim])
+    assert found.verdict == "refuted"
+    assert slip in found.detail
+
+
 def test_a_counterexample_gives_a_point_and_both_values(verdict):
     line = verdict("line", "dE/dtheta = (yhat - y)*x").detail.splitlines()[0]
     theta, x, y, truth, claimed = map(float, re.findall(r"-?\d+(?:\.\d+)?", line))

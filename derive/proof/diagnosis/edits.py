@@ -1,22 +1,21 @@
 """Say what the slip in a refuted claim is.
 
-Each candidate is an edit of one side. Numbers pick out the edit that makes the sides
-equal, and a proof confirms it, so a diagnosis is never a guess.
+A candidate is a variant of the true derivation, or an edit of one side. Numbers in
+high precision pick out the one that makes the sides equal, and a proof confirms it.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from fractions import Fraction
 from itertools import chain, combinations, islice
 
 import sympy
 
-from derive.language.quantities import Expr, Quantity, Tensor, quantities
+from derive.language.quantities import Expr, Quantity, quantities, tensor
 from derive.notation import Notation, derivative_label, size, tidy
-from derive.notation.text import shown
 from derive.proof.claims import Claim
 from derive.proof.derivatives import LEARNING_RATE
-from derive.proof.links import links
+from derive.proof.diagnosis.variants import variants
+from derive.proof.diagnosis.wording import off_by, simple_fraction
 from derive.proof.numbers import Numbers, close
 from derive.proof.points import Points
 from derive.proof.prover import prove
@@ -47,7 +46,7 @@ def diagnose(claim: Claim) -> str | None:
             for slip in case.whole_slips()
         ),
     )
-    found = [*islice(slips, 1), *_defaults(claim)]
+    found = [*islice(slips, 1), *_defaults(claim), *_symmetries(claim)]
     if len(holding) > 1 and not claim.problem.symbols["y"].values:
         found.append("It holds if y is 0 or 1; to assume so, declare values = [0, 1].")
     elif holding:
@@ -90,6 +89,18 @@ def _defaults(claim: Claim) -> Iterator[str]:
             )
 
 
+def _symmetries(claim: Claim) -> Iterator[str]:
+    for symbol in (each.symbol for each in claim.problem.variables):
+        if len(symbol.axes) == 2 and symbol.axes[0] == symbol.axes[1]:
+            even = {symbol: symbol + tensor("T", symbol.axes)(symbol)}
+            truth, right = (
+                claim.problem.inline(side).xreplace(even)
+                for side in (claim.truth, claim.right)
+            )
+            if _Comparison(replace(claim, truth=truth, right=right)).equal(right):
+                yield f"It holds if {symbol.name} is symmetric, but it need not be."
+
+
 class _Comparison:
     def __init__(self, claim: Claim) -> None:
         self.claim, self.problem = claim, claim.problem
@@ -118,8 +129,7 @@ class _Comparison:
             a, b, goal = (numbers.at(e, place) for e in (none, one, target))
             if None not in (a, b, goal) and not close(a, b):
                 ratio = (goal - a) / (b - a)
-                c = Fraction(float(ratio)) if abs(ratio) < 1e9 else Fraction(0)
-                c = c.limit_denominator(1000)
+                c = simple_fraction(ratio)
                 if not close(ratio * c.denominator, c.numerator):
                     return None
                 c = sympy.Rational(c)
@@ -128,8 +138,8 @@ class _Comparison:
 
     def whole_slips(self) -> Iterator[str]:
         if (c := self.scale(_whole, self.right, self.truth)) not in (None, 0, 1):
-            yield f"{_off_by(c).capitalize()}."
-        yield from self._links()
+            yield f"{off_by(c).capitalize()}."
+        yield from self._variants()
 
     def slips(self) -> Iterator[str]:
         yield from self.whole_slips()
@@ -138,31 +148,17 @@ class _Comparison:
         yield from self._factors(self.right, self.truth, "It has an extra factor {}")
         yield from self._remainders()
 
-    def _links(self) -> Iterator[str]:
-        """Look for a link of the chain rule that the claim leaves out."""
-        for step, source, slope in links(self.problem):
-            slope = tidy(self.problem, slope)
-            if slope.is_Number:
-                continue
-            for part, put in _operands(self.right):
-                c = self.scale(put, slope * part, self.truth)
-                if not c:
-                    continue
-                link = derivative_label(step.name, [source.name])
-                slip = f"It lacks the chain-rule factor {link} = {self.text(slope)}"
-                if step.name == "yhat" and source.role != "data":
-                    slip += f": {self._confusion(source)}"
-                yield f"{slip}." if c == 1 else f"{slip}; and {_off_by(c)}."
-
-    def _confusion(self, source: Quantity) -> str:
-        yhat = self.problem.yhat.symbol
-        values = [n.at(yhat, (0,) * len(yhat.axes)) for n, _ in self.samples]
-        chance = all(value is not None and 0 < value < 1 for value in values)
-        nouns = ("the probability ", "the margin ") if chance else ("", "")
-        return (
-            f"it takes the derivative by {nouns[0]}ŷ in place of "
-            f"{nouns[1]}{shown(source.name)}"
-        )
+    def _variants(self) -> Iterator[str]:
+        """Look for a slip in the derivation that leads to the claim."""
+        claim = self.claim
+        if claim.of is None or len(claim.by) != 1:
+            return
+        for variant in variants(self.problem, claim.of, claim.by[0]):
+            c = self.scale(_whole, self.right, variant.expr)
+            if c == 1:
+                yield f"{variant.message}."
+            elif c and variant.scalable:
+                yield f"{variant.message}; and {off_by(c)}."
 
     def _terms(self) -> Iterator[str]:
         for part, put in _sites(self.right):
@@ -173,7 +169,7 @@ class _Comparison:
                 elif c not in (None, 1):
                     yield (
                         f"The term {self.text(term)} should be {self.text(c * term)}: "
-                        f"{_off_by(c)} in this term only."
+                        f"{off_by(c)} in this term only."
                     )
         for term in self.truth.args[:_FACTORS] if self.truth.is_Add else ():
             if self.equal(self.right + term):
@@ -217,16 +213,6 @@ class _Comparison:
             yield message.replace("{}", self.text(part))
 
 
-def _off_by(c: Expr) -> str:
-    """Describe a value that must be multiplied by c to be right."""
-    if c == -1:
-        return "the sign is wrong"
-    large = abs(c) < 1
-    factor = 1 / abs(c) if large else abs(c)
-    scale = f"it is too {'large' if large else 'small'} by a factor of {factor}"
-    return scale if c > 0 else f"the sign is wrong, and {scale}"
-
-
 def _whole(new: Expr) -> Expr:
     return new
 
@@ -238,15 +224,6 @@ def _sites(expr: Expr) -> list[Site]:
         if len(sites) < _SITES and size(expr) <= _SIZE and not part.is_Pow:
             sites += [(arg, _putter(part, i, put)) for i, arg in enumerate(part.args)]
     return sites
-
-
-def _operands(expr: Expr) -> list[Site]:
-    """List the whole, and the operands of products of vectors and matrices."""
-    whole, *others = _sites(expr)
-    inner = {
-        a for part, _ in [whole, *others] if isinstance(part, Tensor) for a in part.args
-    }
-    return [whole, *(site for site in others if site[0] in inner)]
 
 
 def _putter(parent: Expr, i: int, put: Put) -> Put:
