@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from derive.errors import CheckError, DeriveError, InputError
 
 if TYPE_CHECKING:
-    from derive.driver import build
+    from derive.cache import build
     from derive.explaining import explain
     from derive.generation import generate
     from derive.verification import verify
@@ -21,7 +21,7 @@ __all__ = [
     "verify",
 ]
 _HOMES = {
-    "build": "driver",
+    "build": "cache",
     "explain": "explaining",
     "generate": "generation",
     "verify": "verification",
@@ -33,3 +33,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'derive' has no attribute {name!r}")
     return getattr(import_module(f"derive.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -6,6 +6,8 @@ Each command imports its library when it runs, so that `--help` starts at once.
 import io
 import os
 import sys
+import traceback
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -14,6 +16,7 @@ from derive.errors import DeriveError, InputError
 
 app = typer.Typer(
     help="Derive and prove a model's gradient, and generate a NumPy trainer for it.",
+    epilog="Example: derive-gd verify logistic",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -27,15 +30,51 @@ app.command()(data.predict)
 app.command("list")(specs.list_builtins)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"derive-gd {version('derive-gd')}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option(
+    "--version", callback=_print_version, is_eager=True, help="Print the version."
+)
+
+
+@app.callback()
+def _options(version: Annotated[bool, _VERSION] = False) -> None:
+    pass
+
+
 def main() -> None:
-    """Run the command. Exit with 1 if a check or a fit failed, and 2 on bad input."""
+    """Run the command.
+
+    Exit with 1 if a check or a fit failed, 2 on bad input, and 3 on a fault of ours.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # Formulas have ∂ and ŷ in them.
+        # Formulas have ∂ and ŷ in them, and a file's name may be in no encoding.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     # OpenBLAS's threads wait by spinning, which on a busy machine makes the many small
     # products of a fit a hundred times slower. Trainers have threads of their own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
     except DeriveError as error:
-        typer.echo(f"error: {error}", err=True)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        if error.filename is None:  # Python would try to flush it again as it exits.
+            sys.stdout = io.StringIO()
+        _fail(f"{error.filename or 'the output'}: {error.strerror or error}.", 2)
+    except Exception:
+        traceback.print_exc()
+        _fail("this is a fault in derive-gd, not in your input", 3)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    typer.echo(f"error: {message}", err=True)
+    sys.exit(status)
