@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from math import inf
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import sympy
 from sympy import Rational, pi
@@ -18,6 +18,22 @@ from derive.language.quantities import Expr, Operation
 
 Range = tuple[float, float]
 _REALS, _POSITIVE, _UNIT, _SIGNED = (-inf, inf), (0, inf), (0, 1), (-1, 1)
+
+
+class Interval(NamedTuple):
+    """Where an argument must lie. With `closed`, it may lie at either end too."""
+
+    low: float = -inf
+    high: float = inf
+    closed: bool = False
+
+    def __contains__(self, number: Any) -> bool:
+        if self.closed:
+            return bool(self.low <= number <= self.high)
+        return bool(self.low < number < self.high)
+
+
+_ANY, _ABOVE_0 = Interval(), Interval(0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +50,8 @@ class Entry:
             compiled code calls the function of the same name in its `lanes`.
         definition: The same function, in terms of more basic ones.
         computed: Without `array`, the form to compute, if not `definition`.
-        domain: The open interval on which its argument must lie.
+        domains: Where each argument must lie; none, if any number will do.
+        gives_nan: Its code gives NaN outside those, as SciPy's `gammaln` does not.
         range: The interval in which its value lies.
         known: Exact values, by argument.
         exact: It needs no rounding, and is not smooth: `reference` gives its value
@@ -51,12 +68,18 @@ class Entry:
     definition: Callable[..., Expr] | None = None
     computed: Callable[..., Expr] | None = None
     arity: int = 1
-    domain: Range = _REALS
+    domains: tuple[Interval, ...] = ()
+    gives_nan: bool = True
     range: Range = _REALS
     known: tuple[tuple[int, Any], ...] = ()
     exact: bool = False
     parity: int = 0
     cost: int = 8
+
+    @property
+    def domain(self) -> Interval:
+        """Where its last argument must lie."""
+        return self.domains[-1] if self.domains else _ANY
 
 
 class Pointwise(Operation):
@@ -116,11 +139,11 @@ exp: Any = _function(
     array="np.exp({})", scalar="math.exp({})", range=_POSITIVE, known=((0, 1),))
 log: Any = _function(
     "log", "log ln", derivative=lambda u: 1 / u, reference=lambda mp, u: mp.log(u),
-    array="np.log({})", scalar="math.log({})", domain=_POSITIVE, known=((1, 0),))
+    array="np.log({})", scalar="math.log({})", domains=(_ABOVE_0,), known=((1, 0),))
 log1p: Any = _function(
     "log1p", "log1p", derivative=lambda u: 1 / (1 + u),
     reference=lambda mp, u: mp.log1p(u), array="np.log1p({})", scalar="math.log1p({})",
-    definition=lambda u: log(1 + u), domain=(-1, inf), known=((0, 0),))
+    definition=lambda u: log(1 + u), domains=(Interval(-1),), known=((0, 0),))
 expm1: Any = _function(
     "expm1", "expm1", derivative=lambda u: exp(u), reference=lambda mp, u: mp.expm1(u),
     array="np.expm1({})", scalar="math.expm1({})", definition=lambda u: exp(u) - 1,
@@ -177,11 +200,11 @@ erfc: Any = _function(
 lgamma: Any = _function(
     "lgamma", "lgamma loggamma gammaln", derivative=lambda u: digamma(u),
     reference=lambda mp, u: mp.loggamma(u), array="special.gammaln({})",
-    domain=_POSITIVE, known=((1, 0), (2, 0)), cost=40)
+    domains=(_ABOVE_0,), gives_nan=False, known=((1, 0), (2, 0)), cost=40)
 digamma: Any = _function(
     "digamma", "digamma psi ψ", derivative=lambda u: polygamma(1, u),
     reference=lambda mp, u: mp.digamma(u), array="special.digamma({})",
-    scalar="special.psi({})", domain=_POSITIVE, cost=40)
+    scalar="special.psi({})", domains=(_ABOVE_0,), gives_nan=False, cost=40)
 
 # On a kink, the derivative is the mean of the two sides. With these ties a smooth
 # formula that is typed with kinks has the right gradient on them too.
@@ -224,7 +247,10 @@ unequal: Any = _comparison("unequal", "!=", operator.ne)
 polygamma: Any = _function(
     "polygamma", arity=2, derivative=lambda n, u: (0, polygamma(n + 1, u)),
     reference=lambda mp, n, u: mp.psi(int(n), u), array="special.polygamma({}, {})",
-    domain=_POSITIVE, cost=100)
+    domains=(_ANY, _ABOVE_0), gives_nan=False, cost=100)
+floor: Any = _function(
+    "floor", derivative=lambda u: 0, reference=lambda mp, u: (mp or sympy).floor(u),
+    array="np.floor({})", scalar="math.floor({})", exact=True, cost=1)
 logaddexp: Any = _function(
     "logaddexp", arity=2, derivative=lambda a, b: (sigmoid(a - b), sigmoid(b - a)),
     reference=lambda mp, a, b: max(a, b) + mp.log1p(mp.exp(-abs(a - b))),
@@ -233,7 +259,7 @@ logaddexp: Any = _function(
 log1mexp: Any = _function(
     "log1mexp", derivative=lambda u: -exp(-u) / expm1(-u), reference=_log1mexp,
     computed=lambda u: where(greater(u, 1), log1p(-exp(-u)), log(-expm1(-u))),
-    definition=lambda u: log(1 - exp(-u)), domain=_POSITIVE,
+    definition=lambda u: log(1 - exp(-u)), domains=(_ABOVE_0,),
     range=(-inf, 0), cost=30)
 log_ndtr: Any = _function(
     "log_ndtr", derivative=lambda u: mills(u), reference=_log_ndtr,

@@ -9,6 +9,7 @@ from derive.calculus.stable.exponentials import (
     factored,
     is_exponential,
     log_of_number,
+    log_of_power,
     merged,
 )
 from derive.language import functions as f
@@ -61,8 +62,10 @@ def as_logsumexp(expr: Expr) -> Expr | None:
 def _of_product(product: Expr) -> Expr:
     """Take out the factors that are positive. The rest must then be positive too."""
     powers = powers_of(product)
+    real = [b for b, n in powers.items() if is_active(n) and not is_positive(b)]
+    total = sympy.Add(*(log_of_power(base, powers.pop(base)) for base in real))
     unknown = [base for base in powers if quantities(base) and not is_positive(base)]
-    total, rest = sympy.S.Zero, sympy.S.One
+    rest = sympy.S.One
     for base, exponent in powers.items():
         sign = 1 if is_positive(base) and quantities(base) else 0
         if isinstance(base, f.expm1) and exponent.is_Integer:

@@ -170,3 +170,9 @@ def differ(a: Expr, b: Expr) -> bool:
         if abs(first - second) > 1e-9 * (abs(first) + abs(second)) + _TINY:
             return True
     return False
+
+
+def keeps_digits(expr: Expr, form: Expr) -> bool:
+    """Say whether another form of an expression measures no less accurate."""
+    measure = Measure(expr)
+    return sum(measure.losses(form).values()) <= sum(measure.losses(expr).values())
