@@ -3,7 +3,7 @@
 import keyword
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
@@ -25,12 +25,17 @@ class Variable:
     Attributes:
         value: A parameter's start, if it has one, or a constant's default.
         declared: False for a data column that only a formula names.
+        index: It is a one-hot column of labels that indexes something, as in p[g].
+        ordinal: It holds ordered labels, as +1 at the cut above a row's class and -1
+            at the cut below.
     """
 
     symbol: Quantity
     value: Any = None
     one_hot: bool = False
     declared: bool = True
+    index: bool = False
+    ordinal: bool = False
 
     @property
     def name(self) -> str:
@@ -85,14 +90,26 @@ def parameter(name: str, table: Any) -> Variable:
 def column(name: str, table: Any, *, declared: bool = True) -> Variable:
     where = f"data.{name}"
     expect(table, dict, where, 'a table such as {} or { shape = ["features"] }')
-    check_keys(table, ("shape", "min", "max", "values", "one_hot"), where)
+    check_keys(table, ("shape", "min", "max", "values", "one_hot", "ordinal"), where)
     one_hot = expect(table.get("one_hot", False), bool, f"{where}.one_hot", "true")
     if one_hot:
         table = {"shape": ["classes"], "values": [0, 1], **table}
+    ordinal = expect(table.get("ordinal", False), bool, f"{where}.ordinal", "true")
+    if ordinal:
+        table = {"shape": ["cuts"], "values": [-1, 0, 1], **table}
     symbol = _symbol(name, "data", table, where)
-    if one_hot and len(symbol.axes) != 1:
-        raise InputError(f'{where}: one_hot needs one axis, as in shape = ["classes"]')
-    return Variable(symbol, one_hot=one_hot, declared=declared)
+    if one_hot and ordinal:
+        raise InputError(f"{where} may be one_hot or ordinal, but not both")
+    if (one_hot or ordinal) and len(symbol.axes) != 1:
+        kind = "one_hot" if one_hot else "ordinal"
+        raise InputError(f'{where}: {kind} needs one axis, as in shape = ["classes"]')
+    return Variable(symbol, one_hot=one_hot, declared=declared, ordinal=ordinal)
+
+
+def labels(name: str, table: Any, axis: str | int) -> Variable:
+    """Declare the column g of `p[g]`; `table` is what the spec says of it, or None."""
+    entry = {"shape": [axis], **(table or {}), "one_hot": True}
+    return replace(column(name, entry, declared=table is not None), index=True)
 
 
 def constant(name: str, value: Any, *, is_size: bool) -> Variable:

@@ -6,8 +6,26 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from derive.errors import InputError
-from derive.language.functions import OPERATOR_SPELLINGS
 from derive.language.syntax import Formula, Node, normal_name
+
+
+_ITEM = re.compile(r"([^\s,\[\]]+)(?:\[([^\[\]]*)\](?:[\s:]+(symmetric)\b)?)?")
+
+
+def tables_of(listed: str | list[Any], kind: str) -> dict[str, Any]:
+    """Turn a list such as "b, S[n,n] symmetric" into a table for each name."""
+    text = listed if isinstance(listed, str) else ",".join(map(str, listed))
+    if _ITEM.sub("", text).strip(", \t") or not _ITEM.search(text):
+        raise InputError(f"list {kind} as a,k,c or as W[classes,features],b[classes]")
+    tables: dict[str, Any] = {}
+    for name, axes, symmetric in _ITEM.findall(text):
+        if normal_name(name) in tables:
+            raise InputError(f"{name!r} is listed twice among the {kind}")
+        sizes = axes.replace(",", " ").split()
+        shape = [int(s) if re.fullmatch("[0-9]{1,9}", s) else s for s in sizes]
+        entry = {"shape": shape, "symmetric": bool(symmetric)}
+        tables[normal_name(name)] = {k: v for k, v in entry.items() if v}
+    return tables
 
 
 def declarations_of(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -16,24 +34,11 @@ def declarations_of(table: Mapping[str, Any]) -> dict[str, Any]:
     A list cannot declare data, so the names in `parameter @ data` are taken for
     vectors.
     """
-    listed = table["parameters"]
-    text = listed if isinstance(listed, str) else ",".join(map(str, listed))
-    item = r"([^\s,\[\]]+)(?:\[([^\[\]]*)\])?"
-    if re.sub(item, "", text).strip(", \t") or not re.search(item, text):
-        raise InputError(
-            "list parameters as a,k,c or as W[classes,features],b[classes]"
-        )
-    parameters: dict[str, Any] = {}
-    for name, axes in re.findall(item, text):
-        if normal_name(name) in parameters:
-            raise InputError(f"the parameter {name!r} is listed twice")
-        sizes = axes.replace(",", " ").split()
-        shape = [int(s) if re.fullmatch("[0-9]{1,9}", s) else s for s in sizes]
-        parameters[normal_name(name)] = {"shape": shape} if shape else {}
+    parameters = tables_of(table["parameters"], "parameters")
     data, steps = dict(table.get("data", {})), table.get("define", {})
     constants = table.get("constants", {})
     formulas = [Formula(f"define.{key}", str(text)) for key, text in steps.items()]
-    formulas += [Formula(key, table[key]) for key in ("model", "loss")]
+    formulas += [Formula(key, table[key]) for key in ("model", "loss") if key in table]
     others = {*parameters, *map(normal_name, [*steps, *constants]), "yhat", "pi"}
     for weights, column, axis in _products(formulas):
         if weights in parameters and column not in others:
@@ -52,7 +57,7 @@ def _products(formulas: list[Formula]) -> Iterator[tuple[str, str, int]]:
     dotted = [arg for node in nodes if node.kind == "·" for arg in node.args]
     uses -= Counter(_operand(arg)[0] for arg in dotted)
     for node in nodes:
-        kind = OPERATOR_SPELLINGS.get(node.text) if node.kind == "call" else node.kind
+        kind = "@" if node.text in ("dot", "matmul") else node.kind
         if kind in ("@", "·") and len(node.args) == 2:
             a, b = map(_operand, node.args)
             for (name, turned), (other, _), axis in ((a, b, -1), (b, a, 0)):

@@ -10,6 +10,7 @@ from derive.errors import InputError
 from derive.language import declarations, limits, losses
 from derive.language.declarations import Variable, checked_name, identifier
 from derive.language.expressions import Value, describe, read
+from derive.language.labels import with_label_axes
 from derive.language.quantities import Expr, Quantity, quantities, standing_for
 from derive.language.spec import Spec, check_keys, expect
 from derive.language.syntax import Formula, Node, normal_name
@@ -46,6 +47,19 @@ class Problem:
     constants: tuple[Variable, ...]
     steps: tuple[Step, ...]
     likelihood: bool
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def bare(self) -> bool:
+        """It has a loss and no model; `yhat` is then a copy of the loss."""
+        return "model" not in self.spec.table
+
+    def require_data(self) -> None:
+        """Refuse to fit a function of the parameters alone."""
+        if not self.data:
+            raise InputError(
+                "no formula uses any data; the loss should compare yhat with y"
+            )
 
     @property
     def name(self) -> str:
@@ -86,23 +100,30 @@ class Problem:
             scope.add(step)
         return scope.read(formula)[0]
 
+    def value(self, node: Node, *extra: Quantity) -> Value:
+        """Read a part of a tree that a step or a claim holds."""
+        return self.read(Formula("", "", node), *extra)
+
 
 def problem_of(spec: Spec) -> Problem:
     table = spec.table
-    parameters = [declarations.parameter(*item) for item in table["parameters"].items()]
+    formulas = _named_formulas(table)
+    trees = [formula.tree for _, formula in formulas]
+    shaped = with_label_axes(table, [*trees, Formula("loss", table["loss"]).tree])
+    parameters = [declarations.parameter(*item) for item in shaped.items()]
     data = [declarations.column(*item) for item in table.get("data", {}).items()]
     sizes = {size for each in parameters + data for size in each.symbol.axes}
     constants = [
         declarations.constant(name, value, is_size=normal_name(name) in sizes)
         for name, value in table.get("constants", {}).items()
     ]
-    formulas = _named_formulas(table)
     declared = [each.name for each in parameters + data + constants]
     _check_distinct([*declared, *(name for name, _ in formulas)])
 
     scope = _Scope({each.name: each.symbol for each in parameters + data + constants})
     later = {name for name, _ in formulas}
     for name, formula in formulas:
+        formula = _gathered(formula, scope, data, table)
         data += scope.adopt_columns(formula, later)
         scope.add(scope.step(name, formula))
         later.remove(name)
@@ -121,6 +142,7 @@ def problem_of(spec: Spec) -> Problem:
     elif loss.tree.kind == "name" and loss.tree.text not in scope.symbols:
         message = f"unknown loss; write a formula, or one of {', '.join(losses.NAMES)}"
         raise loss.error(message, loss.tree)
+    loss = _gathered(loss, scope, data, table)
     data += scope.adopt_columns(loss, set())
     error = scope.step("E", loss)
     if error.symbol.axes:
@@ -140,6 +162,34 @@ def problem_of(spec: Spec) -> Problem:
     )
     _check(problem, scope.used)
     return problem
+
+
+def _gathered(
+    formula: Formula, scope: "_Scope", data: list[Variable], table: Mapping[str, Any]
+) -> Formula:
+    """Write `p[g]` as a product with the one-hot column g, and declare that."""
+
+    def settled(node: Node) -> Node:
+        if node.kind != "index":
+            return replace(node, args=tuple(map(settled, node.args)))
+        value, *columns = node.args
+        axes = scope.symbols[value.text].axes if value.text in scope.symbols else ()
+        if len(columns) > len(axes):
+            raise formula.error(f"{value.text} has too few axes for this", node)
+        for position, (column, axis) in enumerate(zip(columns, axes, strict=False)):
+            name = column.text
+            known = [each for each in data if each.name == name]
+            if name in scope.symbols and not known:
+                raise formula.error("an index must be a data column of labels", column)
+            if not any(each.index for each in known):
+                label = declarations.labels(name, table.get("data", {}).get(name), axis)
+                at = data.index(known[0]) if known else len(data)
+                data[at : at + 1], scope.symbols[name] = [label], label.symbol
+            pair = (value, column) if position == len(axes) - 1 else (column, value)
+            value = Node("@", "", pair, node.start, node.end)
+        return value
+
+    return replace(formula, settled=settled(formula.tree))
 
 
 class _Scope:
@@ -233,8 +283,13 @@ def _named_formulas(table: Mapping[str, Any]) -> list[tuple[str, Formula]]:
     users = (
         i for i, (_, formula) in enumerate(formulas) if "yhat" in _names_in(formula)
     )
-    model = ("yhat", Formula("model", table["model"]))
-    formulas.insert(next(users, len(formulas)), model)
+    key = "model" if "model" in table else "loss"
+    model = Formula(key, table[key])
+    if key == "loss" and (
+        model.text.strip() in losses.NAMES or "yhat" in _names_in(model)
+    ):
+        raise InputError("the spec needs 'model': its loss is about a prediction, yhat")
+    formulas.insert(next(users, len(formulas)), ("yhat", model))
     return formulas
 
 
@@ -273,7 +328,3 @@ def _check(problem: Problem, used: set[str]) -> None:
     for each in problem.data:
         if each.name not in used:
             raise InputError(f"no formula uses the data {each.name!r}; remove it")
-    if not problem.data:
-        raise InputError(
-            "no formula uses any data; the loss should compare yhat with y"
-        )

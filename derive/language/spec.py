@@ -12,18 +12,16 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-import sympy
 
 from derive.errors import InputError
 from derive.language import limits
-from derive.language.from_sympy import formula_text
-from derive.language.listed import declarations_of
+from derive.language.listed import declarations_of, tables_of
 from derive.language.syntax import normal_name
 
 FORMAT = 1
 _TEXTS = ("description", "model", "loss")
 _TABLES = ("parameters", "data", "constants", "define", "claims", "fit", "example")
-KEYS = ("format", "name", *_TEXTS, "likelihood", *_TABLES)
+KEYS = ("format", "name", *_TEXTS, "likelihood", "given", *_TABLES)
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def load(source: Source = None, /, **keys: Any) -> Spec:
     if expect(version, int, "format", f"the spec's version, {FORMAT}") != FORMAT:
         raise InputError("the spec is in a newer format; upgrade derive-gd")
     name = table.pop("name", name)
-    for key in ("model", "loss", "parameters"):
+    for key in ("loss", "parameters"):
         if table.get(key) in (None, "", [], {}):
             # In TOML, a key belongs to the last [table] above it.
             holders = [t for t, v in table.items() if isinstance(v, dict) and key in v]
@@ -69,6 +67,9 @@ def load(source: Source = None, /, **keys: Any) -> Spec:
     for key in _TABLES:
         if not (listed and key == "parameters"):
             expect(table.get(key, {}), dict, key, f"a table, [{key}]")
+    if "given" in table:
+        given = expect(table.pop("given"), str | list, "given", "like A[n,n],x[n]")
+        table["data"] = {**table.get("data", {}), **tables_of(given, "data")}
     if listed:
         table |= declarations_of(table)
     # The name goes into code, and names a file.
@@ -128,7 +129,9 @@ def _plain(table: Mapping[str, Any]) -> dict[str, Any]:
     """Copy a table into JSON's types, which a module and a saved fit can carry."""
 
     def convert(value: object) -> object:
-        if isinstance(value, sympy.Basic):
+        if hasattr(value, "free_symbols"):  # SymPy is imported only by its users.
+            from derive.language.from_sympy import formula_text
+
             return formula_text(value)
         if isinstance(value, np.ndarray | np.generic):
             return value.tolist()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from derive.errors import InputError
@@ -20,7 +20,7 @@ _TOKEN = re.compile(
     |(?P<transpose>\.T\b|ᵀ)
     |(?:(?:np|numpy|jnp|math|sp|sympy|scipy|special|torch)\.(?!T\b))*
      (?P<name>[^\W\d{_ABOVE}](?:[^\W{_ABOVE}]|[\u0300-\u036f])*)
-    |(?P<operator>\*\*|[<>=!]=|[-+*/^@(),<>&|−–×·⋅⊙÷≤≥≠])""",
+    |(?P<operator>\*\*|[<>=!]=|[-+*/^@(),<>&|\[\]−–×·⋅⊙÷≤≥≠])""",
     re.VERBOSE,
 )
 _SPELLINGS = {
@@ -29,7 +29,7 @@ _SPELLINGS = {
 }  # fmt: skip
 _HINTS = {
     "=": "write == to compare; a formula has no left side",
-    "[": "a formula has no indexing or square brackets; use ( ), sum() and @",
+    "[": "a formula has no indexing but by a column of labels, as in p[g]",
     "{": "use round brackets",
     ".": "the only attribute is .T",
     "√": "write sqrt(...)",
@@ -66,6 +66,7 @@ class Node:
     args: tuple["Node", ...]
     start: int
     end: int
+    bracketed: bool = field(default=False, compare=False)
 
     @cached_property
     def depth(self) -> int:
@@ -83,10 +84,11 @@ class Formula:
 
     where: str
     text: str
+    settled: Node | None = None
 
     @cached_property
     def tree(self) -> Node:
-        return _Parser(self).parse()
+        return self.settled or _Parser(self).parse()
 
     def error(self, message: str, at: Node) -> InputError:
         """Make an error that underlines a part of the formula."""
@@ -246,6 +248,15 @@ class _Parser:
             inner = self.expression(0)
             close = self.expect(")", "expected ')' here")
             return Node(inner.kind, inner.text, inner.args, token.start, close.end)
+        if token.kind == "name" and self.next.kind == "[":
+            indexed = [token]
+            while len(indexed) == 1 or self.next.kind == ",":
+                self.tokens.pop()
+                if self.next.kind != "name":
+                    raise self.formula.error(_HINTS["["], self.next)
+                indexed.append(self.tokens.pop())
+            close = self.expect("]", "expected ']' here")
+            return Node("index", "[", tuple(indexed), token.start, close.end)
         if token.kind == "number" or self.next.kind != "(":
             return token
         args: list[Node] = []
