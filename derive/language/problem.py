@@ -106,7 +106,7 @@ class Problem:
 
 
 def problem_of(spec: Spec) -> Problem:
-    table = spec.table
+    table = losses.completed(spec.table)
     formulas = _named_formulas(table)
     trees = [formula.tree for _, formula in formulas]
     shaped = with_label_axes(table, [*trees, Formula("loss", table["loss"]).tree])
@@ -312,8 +312,9 @@ def _check(problem: Problem, used: set[str]) -> None:
     _check_distinct([each.name for each in problem.variables])
     options = runtime.FitOptions.__annotations__
     check_keys(problem.spec.table.get("fit", {}), options, "[fit]")
+    reserved = {*options, "params", "options"} - {"sigma", "cluster", "drop_missing"}
     for each in problem.data + problem.constants:
-        if each.name in (*options, "params", "options"):
+        if each.name in reserved:
             raise InputError(
                 f"the name {each.name!r} clashes with an argument of fit; "
                 f"rename it, for example to {each.name}_value"

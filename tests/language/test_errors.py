@@ -40,7 +40,7 @@ def refusal(**keys):
         ("a(x + 1)", "a(x + 1)", "write a*("),
         ("a*e^x", "e^x", "write exp(...)"),
         ("y = a*x", "=", "no left side"),
-        ("a*x[0]", "[", "no indexing"),
+        ("a*x[0]", "0", "no indexing"),
         ("a*|x|", "|", "abs(...)"),
         ("a if x else 0", "if", "where(condition, value, otherwise)"),
         ("a*x)", ")", "check the brackets"),
