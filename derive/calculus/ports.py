@@ -11,6 +11,7 @@ import sympy
 from derive.calculus.program import Program, Stage
 from derive.calculus.stable import canonical
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Quantity,
@@ -20,7 +21,6 @@ from derive.language.quantities import (
     has_rows,
     is_active,
     subexpressions,
-    tensor,
 )
 
 
@@ -105,12 +105,12 @@ def _term(summand: Expr) -> Term | None:
     [core] = active
     if _is_parameter(core):
         return Term(core, scale) if len(core.axes) < 2 else None
-    if not (isinstance(core, Tensor) and core.operation == "@"):
+    if not isinstance(core, op.matmul):
         return None
     for side in (0, 1):
         weights, features = core.args[side], core.args[1 - side]
         transposed = side == 1
-        if isinstance(weights, Tensor) and weights.operation == "T":
+        if isinstance(weights, op.transpose):
             weights, transposed = weights.args[0], not transposed
         if (
             _is_parameter(weights)
@@ -145,10 +145,10 @@ def as_products(expr: Expr) -> Expr:
     if not expr.has(Tensor):
         return expr
     expr = expr.func(*map(as_products, expr.args))
-    if isinstance(expr, Tensor) and expr.operation == "sum":
+    if isinstance(expr, op.sum):
         shape, factors = expr.shapes[0], sympy.Mul.make_args(expr.args[0])
         for weights in filter(_is_parameter, factors):
             rest = expr.args[0] / weights
             if weights.axes == shape == axes_of(rest) and len(shape) == 1:
-                return tensor("@", shape, shape)(weights, rest)
+                return op.matmul.over(shape, shape)(weights, rest)
     return expr

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from derive.language import Problem
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Quantity,
@@ -85,10 +86,10 @@ class Program:
         if isinstance(expr, Tensor):
             scale, rest = expr.args[0].as_coeff_Mul()
             whole = rest in self._one_hot and rest.axes == expr.shapes[0]
-            if whole and expr.operation == "sum":
+            if whole and isinstance(expr, op.sum):
                 return scale
             operands = zip(expr.args, expr.shapes, strict=True)
-            role = "scores" if "log" in expr.operation else ""
+            role = "scores" if isinstance(expr, op.logsumexp | op.log_softmax) else ""
             expr = expr.func(*(self._symbol(role, a, s, chained) for a, s in operands))
         else:
             expr = self.cut(expr, chained=chained)
@@ -97,7 +98,7 @@ class Program:
         if isinstance(expr, Quantity) and expr.axes == axes:
             return expr
         if (expr, axes) not in self._known:
-            summed = isinstance(expr, Tensor) and expr.operation == "total"
+            summed = isinstance(expr, op.total)
             symbol = Quantity(
                 self.fresh(name or "u"),
                 axes=axes,

@@ -9,14 +9,15 @@ import sympy
 from derive.calculus.partials import partial
 from derive.calculus.program import Program, Stage
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Quantity,
     Shape,
     Tensor,
+    Value,
     axes_of,
     quantities,
-    tensor,
 )
 
 ONE = sympy.S.One
@@ -103,108 +104,67 @@ class Sweeps:
             return f"d{name}_d{last}"
         return f"d2{top[1:]}_d{first}" + ("2" if first == last else f"_d{last}")
 
-    def _chain(self, a: Expr, b: Expr) -> Expr:
+    @property
+    def in_floats(self) -> bool:
+        return self.tidy is not None
+
+    def chain(self, a: Expr, b: Expr) -> Expr:
         plain = not self.guarded or a.is_Number or b.is_Number
         return a * b if plain else f.times(a, b)
 
-    def _factor(self, operand: Expr) -> Expr:
-        computed = operand in self.program.stages
-        return f.finite(operand) if self.guarded and computed else operand
+    def factor(self, operand: Value) -> Value:
+        if self.guarded and operand.expr in self.program.stages:
+            return Value(f.finite(operand.expr), operand.axes)
+        return operand
+
+    def stage(self, value: Value) -> Value:
+        symbol = self.program.let("", value.expr, value.axes, chained=True)
+        return Value(symbol, value.axes)
 
     def _pull(
         self, stage: Stage, slope: Expr, live: set[Quantity]
     ) -> Iterator[tuple[Quantity, Expr]]:
-        expr = stage.expr
+        expr, axes = stage.expr, stage.symbol.axes
         if isinstance(expr, Tensor):
-            for i, source in enumerate(expr.args):
+            assert expr.entry.adjoint
+            ends = Value(stage.symbol, axes), Value(slope, axes)
+            shares = expr.entry.adjoint(self, *ends, *expr.operands)
+            for source, share in zip(expr.args, shares, strict=True):
                 if source in live:
-                    yield source, self._pull_tensor(stage, slope, i)
+                    yield source, share.expr
             return
         for source in quantities(expr):
             if source in live:
-                share = self._chain(slope, self.link(stage, source))
-                yield source, _unbroadcast(share, stage.symbol.axes, source.axes)
-
-    def _pull_tensor(self, stage: Stage, slope: Expr, i: int) -> Expr:
-        expr, out = stage.expr, stage.symbol.axes
-        if expr.operation == "sum":
-            return slope
-        if expr.operation == "T":
-            return tensor("T", out)(slope)
-        if expr.operation == "logsumexp":
-            return self._chain(slope, _softmax(expr))
-        if expr.operation == "log_softmax":
-            shares, total = f.exp(stage.symbol), tensor("sum", out)
-            share = slope - shares * total(slope)
-            if (
-                self.tidy is None
-                or self.program.cut(total(slope), chained=True).is_Number
-            ):
-                return share
-            # These sum to 0. Taking off what they do sum to restores a sure class.
-            share = self.program.let("", share, out, chained=True)
-            return share - shares * total(share)
-        other, shape = self._factor(expr.args[1 - i]), expr.shapes[1 - i]
-        if not out:
-            return slope * other
-        if expr.operation == "@" and len(out) == 2:
-            other, shape = tensor("T", shape)(other), shape[::-1]
-        # `slope` takes the place of the operand that is differentiated.
-        pair = [(slope, out), (other, shape)][:: -1 if i else 1]
-        operation = "@"
-        if expr.operation == "@" and len(out) == 1:
-            if len(shape) == 1:
-                operation = "outer"
-            else:
-                pair.reverse()
-        return tensor(operation, *(s for _, s in pair))(*(e for e, _ in pair))
+                share = Value(self.chain(slope, self.link(stage, source)), axes)
+                yield source, op.summed_to(share, source.axes).expr
 
     def _push(self, stage: Stage, moves: Mapping[Quantity, Expr]) -> Iterator[Expr]:
         expr = stage.expr
         if not isinstance(expr, Tensor):
             for source in quantities(expr):
                 if source in moves:
-                    yield self._chain(self.link(stage, source), moves[source])
-        elif expr.operation in ("logsumexp", "log_softmax"):
-            move = moves[expr.args[0]]
-            total, shares = tensor("sum", *expr.shapes), _softmax(expr)
-            mean = total(shares * move)
-            if expr.operation == "logsumexp":
-                yield mean
-            elif self.tidy is None:
-                yield move - mean
-            else:  # Centred a second time, a sure class keeps its digits.
-                centred = self.program.let("", move - mean, chained=True)
-                yield centred - total(shares * centred)
+                    yield self.chain(self.link(stage, source), moves[source])
+        elif expr.entry.tangent:
+            [operand], result = expr.operands, Value(stage.symbol, expr.axes)
+            move = Value(moves[operand.expr], operand.axes)
+            yield expr.entry.tangent(self, result, move, operand).expr
         else:
             for i, source in enumerate(expr.args):
                 if source in moves:
-                    operands = [self._factor(arg) for arg in expr.args]
+                    operands = [self.factor(each).expr for each in expr.operands]
                     operands[i] = moves[source]
                     yield expr.func(*operands)
 
 
 def over_rows(share: Expr, axes: Shape, slope: Expr) -> Expr:
     """Sum a derivative over the rows, as one matrix product where it is a product."""
-    if isinstance(share, Tensor) and share.operation == "outer":
-        return tensor("total", *share.shapes)(*share.args)
+    if isinstance(share, op.outer):
+        return op.total.on(*share.operands).expr
     scale, share = share.as_coeff_Mul()
     slope = slope.as_coeff_Mul()[1]
     if slope in sympy.Mul.make_args(share) and not axes_of(slope):
-        return scale * tensor("total", (), axes)(slope, share / slope)
-    return scale * tensor("total", axes, ())(share, ONE)
-
-
-def _softmax(reduction: Tensor) -> Expr:
-    return f.exp(tensor("log_softmax", *reduction.shapes)(*reduction.args))
-
-
-def _unbroadcast(share: Expr, wide: Shape, narrow: Shape) -> Expr:
-    if wide == narrow:
-        return share
-    if narrow:
-        return tensor("@", wide[:1], wide)(ONE, share)
-    return tensor("sum", wide)(share)
+        return scale * op.total.over((), axes)(slope, share / slope)
+    return scale * op.total.over(axes, ())(share, ONE)
 
 
 def _reached(stages: list[Stage], leaves: Sequence[Quantity]) -> list[Stage]:

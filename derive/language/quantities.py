@@ -1,21 +1,26 @@
-"""Symbols that know their shape, and the operations that change a shape.
+"""Symbols and expressions that know their shape.
 
-Every other operation is pointwise, so a formula about vectors is an ordinary scalar
-SymPy expression. Shapes broadcast as in NumPy, by their trailing axes.
+Only the entries of `operations` change a shape, so a formula about vectors is an
+ordinary SymPy expression. Shapes broadcast as in NumPy, by their trailing axes.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from math import inf
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import sympy
+
+if TYPE_CHECKING:
+    from derive.language.operations.entry import Entry
 
 Expr: TypeAlias = Any  # SymPy has no usable types.
 Shape: TypeAlias = tuple[str | int, ...]
 Role: TypeAlias = Literal["parameter", "data", "constant", "step", "error"]
 
 MEMO = 50_000  # Results kept by each memoised walk of an expression.
+_FACTS = ("rows", "active", "low", "high", "values", "default", "index", "symmetric")
 
 
 class Quantity(sympy.Symbol):  # type: ignore[misc]
@@ -31,6 +36,8 @@ class Quantity(sympy.Symbol):  # type: ignore[misc]
         low, high: The range of its entries.
         values: The only values that it takes, if it is discrete.
         default: A constant's value, unless a caller gives another.
+        index: It is a one-hot column of labels that indexes parameters, as in `p[g]`.
+        symmetric: It is a matrix that equals its transpose.
     """
 
     name: str
@@ -42,6 +49,8 @@ class Quantity(sympy.Symbol):  # type: ignore[misc]
     high: float
     values: tuple[float, ...]
     default: float | None
+    index: bool
+    symmetric: bool
 
     def __new__(
         cls,
@@ -55,22 +64,22 @@ class Quantity(sympy.Symbol):  # type: ignore[misc]
         high: float = inf,
         values: tuple[float, ...] = (),
         default: float | None = None,
+        index: bool = False,
+        symmetric: bool = False,
     ) -> "Quantity":
         self: Quantity = sympy.Symbol.__xnew__(cls, name)
         self.role, self.axes = role, axes
         self.rows = rows or role == "data"
         self.active = active or role == "parameter"
         self.low, self.high, self.values = low, high, values
-        self.default = default
+        self.default, self.index, self.symmetric = default, index, symmetric
         facts = role, axes, self.rows, self.active, low, high, values, default
-        self._key = repr(facts)
+        self._key = repr((*facts, index, symmetric))
         return self
 
     def renamed(self, name: str) -> "Quantity":
-        facts = ("rows", "active", "low", "high", "values", "default")
-        return Quantity(
-            name, self.role, self.axes, **{k: getattr(self, k) for k in facts}
-        )
+        facts = {fact: getattr(self, fact) for fact in _FACTS}
+        return Quantity(name, self.role, self.axes, **facts)
 
     def _hashable_content(self) -> tuple[str, str]:
         return self.name, self._key
@@ -85,41 +94,64 @@ class Operation(sympy.Function):  # type: ignore[misc]
         return None
 
 
+@dataclass(frozen=True)
+class Value:
+    """An expression, and the shape that it broadcasts to."""
+
+    expr: Expr
+    axes: Shape = ()
+
+
 class Tensor(Operation):
-    """A linear or reducing operation.
+    """An operation of the table in `operations`, which makes a subclass for each.
 
     The operands' shapes are part of the operation, since an operand may simplify to
     something that only broadcasts to its shape: `sum(x - x + 1)` is not 1.
-
-    `operation` is "@", "outer", "T", "sum", "logsumexp", "log_softmax" or "total",
-    which is the weighted sum over rows of the outer product of its two operands.
     """
 
+    entry: ClassVar["Entry"]
     operation: ClassVar[str]
     shapes: ClassVar[tuple[Shape, ...]]
     axes: ClassVar[Shape]
 
     @classmethod
     def eval(cls, *operands: Expr) -> Expr:
-        linear = cls.operation not in ("logsumexp", "log_softmax")
-        return sympy.S.Zero if linear and 0 in operands else None
+        return sympy.S.Zero if cls.entry.linear and 0 in operands else None
+
+    @classmethod
+    def over(cls, *shapes: Shape) -> Any:
+        """Return the operation for operands of these shapes; call it on them."""
+        return _shaped(cls, shapes)
+
+    @classmethod
+    def on(cls, *operands: Value) -> Value:
+        shaped = cls.over(*(operand.axes for operand in operands))
+        return Value(shaped(*(operand.expr for operand in operands)), shaped.axes)
+
+    @property
+    def operands(self) -> tuple[Value, ...]:
+        return tuple(map(Value, self.args, self.shapes))
 
 
 @cache
-def tensor(operation: str, *shapes: Shape) -> type[Tensor]:
-    """Return the operation for operands of these shapes; call it on the operands."""
-    first, last = shapes[0], shapes[-1]
-    axes = {
-        "@": first[:-1] + last[1:],
-        "outer": first + last,
-        "total": first + last,
-        "T": first[::-1],
-        "log_softmax": first,
-    }.get(operation, ())
-    name = {"@": "matmul", "T": "transpose"}.get(operation, operation)
+def _shaped(operation: type[Tensor], shapes: tuple[Shape, ...]) -> type[Tensor]:
+    assert operation.entry.shape
+    members = {"shapes": shapes, "axes": operation.entry.shape(*shapes)}
     # SymPy orders and compares classes by name, so the name holds the shapes.
-    members = {"operation": operation, "shapes": shapes, "axes": axes}
-    return type(f"{name}{[list(shape) for shape in shapes]}", (Tensor,), members)
+    name = f"{operation.__name__}{[list(shape) for shape in shapes]}"
+    return type(name, (operation,), members)
+
+
+def tensor(operation: str, *shapes: Shape) -> Any:
+    from derive.language.operations import TABLE
+
+    name = {"@": "matmul", "T": "transpose"}.get(operation, operation)
+    return TABLE[name].over(*shapes)
+
+
+def describe(axes: Shape) -> str:
+    kind = ("a number", "a vector", "a matrix")[len(axes)]
+    return f"{kind} [{', '.join(map(str, axes))}]" if axes else kind
 
 
 def widest(shapes: Iterable[Shape]) -> Shape:

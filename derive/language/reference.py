@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.precision import Arithmetic, Undefined
 from derive.language.problem import Problem
 from derive.language.syntax import COMPARISONS, Node
@@ -28,7 +29,6 @@ _TESTS: dict[str, Callable[..., Any]] = {
     "or": lambda a, b: a != 0 or b != 0,
     "not": lambda a: a == 0,
 }
-_LONG = 16  # terms, from which a dot product is rounded once and not at every term
 _fraction = lru_cache(1024)(Fraction)
 
 
@@ -79,6 +79,8 @@ class Evaluation:
         self._values = {
             name: self._each(arithmetic.number, value) for name, value in point.items()
         }
+        self._symbols = [each.symbol for each in problem.variables]
+        self._symmetric = {symbol.name for symbol in self._symbols if symbol.symmetric}
 
     @property
     def branches(self) -> list[int]:
@@ -95,13 +97,20 @@ class Evaluation:
     def named(self, name: str) -> Any:
         if name in self._values:
             self.trace += self._traces.get(name, ())
-        else:
+        elif name in self._trees:
             before = len(self.trace)
             self._values[name] = self.value(self._trees[name])
             self._traces[name] = self.trace[before:]
+        else:  # The name of an axis stands for its length.
+            owner = next(symbol for symbol in self._symbols if name in symbol.axes)
+            shape = np.shape(self.named(owner.name))
+            return self.arithmetic.number(shape[owner.axes.index(name)])
         return self._values[name]
 
     def value(self, node: Node) -> Any:
+        if node.kind == "name" and node.text in self._symmetric:
+            matrix = self.named(node.text)
+            return self._each(lambda a, b: (a + b) / 2, matrix, matrix.T)
         if node.kind == "name":
             return (
                 +self.arithmetic.mp.pi if node.text == "pi" else self.named(node.text)
@@ -123,11 +132,20 @@ class Evaluation:
         self._node = node
         if kind == "·":
             kind = "@" if all(np.ndim(arg) for arg in args) else "*"
-        if kind in ("@", "T", *f.TENSOR_ARITY):
-            return self._reshaping(kind, *args)
-        if len(args) > 2:
-            return reduce(partial(self._each, partial(self._pointwise, kind)), args)
+        if kind in op.BY_SPELLING:
+            reference = op.BY_SPELLING[kind].entry.reference
+            assert reference
+            return reference(self, *args)
+        function = f.BY_SPELLING.get(kind)
+        if len(args) > (function.entry.arity if function else 2):
+            return reduce(partial(self.each, kind), args)
+        return self.each(kind, *args)
+
+    def each(self, kind: str, *args: Any) -> Any:
         return self._each(partial(self._pointwise, kind), *args)
+
+    def total(self, values: Iterable[Any]) -> Any:
+        return reduce(partial(self.each, "+"), values)
 
     def _where(self, test: Node, first: Node, second: Node) -> Any:
         condition = self.value(test)
@@ -173,32 +191,6 @@ class Evaluation:
             )
         except Undefined:
             return a.mp.nan
-
-    def _total(self, values: Iterable[Any]) -> Any:
-        return reduce(partial(self._each, partial(self._pointwise, "+")), values)
-
-    def _reshaping(self, kind: str, first: Any, second: Any = None) -> Any:
-        def each(kind: str, *args: Any) -> Any:
-            return self._each(partial(self._pointwise, kind), *args)
-
-        def outer(a: Any, b: Any) -> Any:
-            return each("*", a[:, None] if np.ndim(a) and np.ndim(b) else a, b)
-
-        if kind == "T":
-            return first.T if np.ndim(first) else first
-        if kind == "outer":
-            return outer(first, second)
-        if kind == "@" and len(second) >= _LONG:
-            dot = np.vectorize(self.arithmetic.dot, [object], signature="(n),(n)->()")
-            return dot(first[..., None, :] if second.ndim > 1 else first, second.T)[()]
-        if kind == "@":
-            return self._total(map(outer, first.T, second))
-        if kind == "sum":
-            return self._total(first.ravel())
-        powers = each("exp", first)
-        if kind == "softmax":
-            return each("/", powers, self._total(powers))
-        return each("log", self._total(powers))
 
 
 def flatten(value: Any) -> Sequence[Any]:

@@ -1,18 +1,19 @@
 """One entry of an expression about vectors and matrices, in any kind of number."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
-import sympy
+import numpy as np
 
-from derive.language import functions as f
-from derive.language.precision import Undefined
-from derive.language.quantities import Expr, Quantity, Tensor, axes_of, tensor
+from derive.language.operations.elimination import Eliminated, eliminated
+from derive.language.operations.entry import Parts, Place
+from derive.language.precision import Arithmetic, Undefined
+from derive.language.quantities import Expr, Quantity, Tensor, Value, axes_of
+
+__all__ = ["Entries", "NumericEntries", "Parts", "Place"]
 
 T = TypeVar("T")
-Place = tuple[Any, ...]  # An index for each axis.
-Parts = Sequence[tuple[Expr, Place]]
 
 
 class Entries(ABC, Generic[T]):
@@ -72,26 +73,40 @@ class Entries(ABC, Generic[T]):
                 return self.entry(self.definitions[expr], place)
             return self.variable(expr, place)
         if isinstance(expr, Tensor):
-            return self._tensor(expr, place)
+            assert expr.entry.expansion
+            value: T = expr.entry.expansion(self, place, *expr.operands)
+            return value
         if expr.is_Mul:
             return self.product([(arg, place) for arg in expr.args])
         return self.pointwise(expr, place)
 
-    def _tensor(self, expr: Tensor, place: Place) -> T:
-        a, b, shape = expr.args[0], expr.args[-1], expr.shapes[0]
-        if expr.operation == "T":
-            return self.entry(a, place[::-1])
-        if expr.operation == "outer":
-            return self.product([(a, place[:1]), (b, place[1:])])
-        if expr.operation == "@":
-            left, right = place[: len(shape) - 1], place[len(shape) - 1 :]
-            return self.total(
-                shape[-1], place, lambda k: [(a, (*left, k)), (b, (k, *right))]
-            )
-        if expr.operation == "logsumexp":
-            return self.entry(f.log(tensor("sum", shape)(f.exp(a))))
-        if expr.operation == "log_softmax":
-            return self.entry(a - tensor("logsumexp", shape)(a), place)
-        if len(shape) == 2:
-            a = tensor("@", shape[:1], shape)(sympy.S.One, a)
-        return self.total(shape[-1], (), lambda k: [(a, (k,))])
+
+class NumericEntries(Entries[Any]):
+    """Entries that are mpmath numbers, for axes of known lengths."""
+
+    arithmetic: Arithmetic
+
+    def __init__(self, definitions: Mapping[Quantity, Expr]) -> None:
+        super().__init__(definitions)
+        self._matrices: dict[Value, Eliminated] = {}
+
+    @abstractmethod
+    def length(self, axis: str | int) -> int: ...
+
+    def delta(self, place: Place) -> Any:
+        return self.arithmetic.number(int(place[0] == place[1]))
+
+    def inverse(self, matrix: Value, place: Place) -> Any:
+        if not self.determinant(matrix):
+            raise Undefined
+        return self._eliminated(matrix).inverse[place]
+
+    def determinant(self, matrix: Value) -> Any:
+        return self.arithmetic.real(self._eliminated(matrix).determinant)
+
+    def _eliminated(self, matrix: Value) -> Eliminated:
+        if matrix not in self._matrices:
+            indices = range(self.length(matrix.axes[0]))
+            rows = [[self.entry(matrix.expr, (i, j)) for j in indices] for i in indices]
+            self._matrices[matrix] = eliminated(self.arithmetic, np.array(rows, object))
+        return self._matrices[matrix]

@@ -1,0 +1,42 @@
+"""The one table of operations on vectors and matrices. A new operation is one entry.
+
+Each is a class, as a pointwise function is: `isinstance(expr, matmul)` recognises a
+product, and `matmul.on(a, b)` makes one.
+"""
+
+from derive.language.operations.entry import BY_SPELLING, TABLE, ShapeError, build
+from derive.language.operations.matrices import (
+    det,
+    diag,
+    diagonal,
+    eye,
+    inverse,
+    logdet,
+    symmetric_part,
+)
+from derive.language.operations.products import matmul, outer, total, transpose
+from derive.language.operations.softmax import log_softmax, logsumexp
+from derive.language.operations.sums import length, sum, summed_to
+
+__all__ = [
+    "BY_SPELLING",
+    "TABLE",
+    "ShapeError",
+    "build",
+    "det",
+    "diag",
+    "diagonal",
+    "eye",
+    "inverse",
+    "length",
+    "log_softmax",
+    "logdet",
+    "logsumexp",
+    "matmul",
+    "outer",
+    "sum",
+    "summed_to",
+    "symmetric_part",
+    "total",
+    "transpose",
+]
