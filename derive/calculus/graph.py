@@ -12,6 +12,7 @@ import sympy
 from derive.calculus.ports import Port, Predictors, as_products
 from derive.calculus.program import Program, Stage
 from derive.calculus.stable import Form, canonical, canonical_reasons, is_positive
+from derive.calculus.stable.domain import Domain
 from derive.language import Problem
 from derive.language import functions as f
 from derive.language.quantities import (
@@ -46,6 +47,7 @@ class Graph:
     scale: Expr
     guarded: bool
     typed: Form
+    domain: Domain
 
 
 def graph_of(problem: Problem) -> Graph:
@@ -86,7 +88,10 @@ def graph_of(problem: Problem) -> Graph:
     ports += [Port.direct(symbol) for symbol in parameters if symbol in read]
     guarded = _branch_reads(body)
     typed = Form(written[error], canonical_reasons(written[error]))
-    return Graph(program, tuple(ports), yhat, error, residual, scale, guarded, typed)
+    domain = Domain(problem, predictors, values)
+    return Graph(
+        program, tuple(ports), yhat, error, residual, scale, guarded, typed, domain
+    )
 
 
 def _as_square(error: Expr) -> tuple[Expr, Expr] | None:
