@@ -1,6 +1,5 @@
 """The pipeline: spec → problem → derivation → source, with its proofs and checks."""
 
-from derive.cache import build as build
 from derive.calculus import Derivation
 from derive.check import check_module
 from derive.emit.loading import Trainer, in_memory
@@ -15,6 +14,7 @@ from derive.report import Findings
 def checked_source(spec: Spec, origin: str = "", target: Target = "numpy") -> str:
     """Return a module's source, once no claim is refuted and every check has passed."""
     problem = problem_of(spec)
+    problem.require_data()
     _require(Findings(problem.name, claims=tuple(judge(problem))))
     source = source_of(Derivation(problem), origin, target)
     trainer = in_memory(problem.name, source)
@@ -25,7 +25,9 @@ def checked_source(spec: Spec, origin: str = "", target: Target = "numpy") -> st
 def trainer_of(spec: Spec, target: Target = "numpy") -> Trainer:
     """Build a trainer without checking it."""
     require_libraries(target)
-    return in_memory(spec.name, source_of(Derivation(problem_of(spec)), "", target))
+    problem = problem_of(spec)
+    problem.require_data()
+    return in_memory(spec.name, source_of(Derivation(problem), "", target))
 
 
 def _require(findings: Findings) -> None:

@@ -148,7 +148,7 @@ class Listing:
     def _expression(self, node: Node) -> Code:
         op, args = node.op, [self._read(arg) for arg in node.args]
         if op == "number":
-            text = flat(literal(node.value))
+            text = flat(literal(node.value)).replace('float("nan")', "np.nan")
             return Code(text, SIGN if text.startswith("-") else ATOM)
         if op == "numbers":
             return Code(

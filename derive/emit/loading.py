@@ -108,5 +108,9 @@ def carried_by(path: Path, source: str) -> Carried:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{path} is not a module that derive-gd generated") from None
+    if predates_versions(source):
+        from derive.language.upgrade import upgraded
+
+        table = upgraded(table)
     target = target_named(values.get("_TARGET", "numpy"))
     return Carried(load(table, name=path.stem), origin, target)
