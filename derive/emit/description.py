@@ -14,6 +14,7 @@ from derive.emit.layout import (
     prefixed,
     tuple_of,
 )
+from derive.language import losses
 from derive.language.declarations import Variable, identifier
 from derive.language.quantities import Shape
 
@@ -31,6 +32,7 @@ def model_record(
             penalised=each.symbol in facts.penalised,
             random=each.symbol in facts.random,
             linear=each.symbol in facts.linear,
+            jumps=each.symbol in facts.jumps,
         )
         for each in problem.parameters
     ]
@@ -41,6 +43,7 @@ def model_record(
             *([] if each in problem.inputs else ["predicts=False"]),
             values=each.symbol.values,
             one_hot=each.one_hot,
+            ordinal=each.ordinal,
             sparse=each.symbol in facts.sparse,
         )
         for each in problem.data
@@ -56,10 +59,16 @@ def model_record(
     ]
     if derivation.rounding:
         fields += ["rounded=_runtime.Rounded(_rounded_sums, _rounded_curvature)"]
+    if facts.scalar:
+        fields += ["broadcasting=_runtime.Broadcasting(_predict, _errors)"]
     fields += _keywords(
         constants={each.identifier: each.value for each in problem.constants},
         residual_scale=None if graph.scale == 1 else constant_value(graph.scale),
         quadratic=facts.quadratic,
+        regression=facts.regression,
+        monotone=facts.monotone,
+        probability=facts.probability,
+        family=losses.family_of(problem.spec.table) or None,
         likelihood=problem.likelihood,
         compiled=compiled,
         defaults=problem.spec.table.get("fit", {}),

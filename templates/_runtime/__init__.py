@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .model import Array, Column, Model, Parameter, Port, Rounded
+from .model import Array, Broadcasting, Column, Model, Parameter, Port, Role, Rounded
 from .options import FitOptions, Progress
 from .parameters import Parameters, ParamsLike
 from .result import Fit, FitError, History
@@ -23,6 +23,7 @@ else:
 
 __all__ = [
     "Array",
+    "Broadcasting",
     "Column",
     "Fit",
     "FitError",
@@ -34,6 +35,7 @@ __all__ = [
     "ParamsLike",
     "Port",
     "Progress",
+    "Role",
     "Rounded",
     "fit",
     "gradient",

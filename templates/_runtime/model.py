@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
@@ -24,6 +24,10 @@ from .parameters import Parameters, find, home, spoken
 Array: TypeAlias = NDArray[Any]
 Kernel: TypeAlias = Callable[..., Any]
 P = TypeVar("P", bound=Parameters)
+Kind: TypeAlias = Literal[
+    "weight", "frequency", "phase", "threshold", "location", "rate", "width",
+    "fraction", "offset", "level", "number",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,11 @@ class Parameter:
     high: float = inf
     start: Any = None
     penalised: bool = False  # it multiplies features, so `l1` and `l2` apply
-    random: bool = False  # equal entries would stay equal, as in a hidden layer
-    linear: bool = False  # the residual is linear in all such parameters together
+    random: bool = False  # a network's weight: equal entries would stay equal
+    # The residual, or if there is none the prediction of a regression, is linear in
+    # all such parameters together.
+    linear: bool = False
+    jumps: bool = False  # it acts only through a jump, so its gradient is 0
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,9 @@ class Column:
     high: float = inf
     values: tuple[float, ...] = ()
     one_hot: bool = False
+    # Labels in order, which kernels see as +1 at the cut point above a row's class
+    # and -1 at the one below.
+    ordinal: bool = False
     predicts: bool = True  # the prediction reads it, and not only the loss
     sparse: bool = False  # it is only ever multiplied with `@`, so it may be sparse
 
@@ -78,6 +88,36 @@ class Port:
     terms: tuple[str, ...]
     shape: tuple[str | int, ...] = ()
     transposed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a parameter θ does in the formula, which tells where to look for it.
+
+    A role speaks of g, which is θ**power, exp(power*θ) or log(θ) as `link` says, and
+    of an input u, which `role_inputs` computes by row from the data and from the
+    parameters of earlier roles.
+
+    - weight: θ @ u is a linear predictor.
+    - frequency, phase: g*u is an angle, that changes from row to row or does not.
+    - threshold, location: something happens where u is g, abruptly or smoothly.
+    - rate, width: g*u is of order 1. A width has a negative power.
+    - fraction: g lies between 0 and u.
+    - offset: the formula is singular where u is g, so g lies beyond the range of u.
+    - level: the prediction is as large as its target where u is g.
+    - number: nothing is known.
+
+    Attributes:
+        column: The data that u is a function of, if it is one number a row.
+        logarithmic: It keeps its sign, and moves by factors more naturally than by steps.
+    """
+
+    parameter: str
+    kind: Kind
+    column: str | None = None
+    power: float = 1.0
+    link: Literal["", "exp", "log"] = ""
+    logarithmic: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,7 +150,18 @@ class Model(Generic[P]):
         descend: One pass of SGD by row. Takes last the row weights, an integer
             array of the rows to visit and the rate; returns the new parameters.
             It may raise `ArithmeticError` or `ValueError` where arrays give NaN.
+        broadcasting: Present if the model has no vectors. Its kernels then take many
+            problems at once, as parameters of shape ``(problems,)`` and data of shape
+            ``(rows, problems)`` or ``(rows, 1)``; but for `sums` and `descend`.
+        roles: In the order in which a search for a start should choose values.
+        role_inputs: Returns the input of each role, by row.
+        terms: The parameters that belong to each term of a sum of curves, and to no
+            other. Where they are vectors, each entry is a term.
         quadratic: The Hessian does not depend on the parameters.
+        regression: The loss compares the prediction with y, one number each.
+        monotone: The prediction has no wave, peak, kink or jump in it.
+        probability: The prediction is a probability, or those of all the classes.
+        family: The loss's name, if it was given by one, such as "gamma".
         likelihood: The error is a negative log-likelihood.
         compiled: `predict`, `errors` and `sums` release the GIL throughout.
         defaults: The spec's defaults for the options of `fit`.
@@ -133,7 +184,15 @@ class Model(Generic[P]):
     kinks: Kernel | None = None
     rounded: "Rounded | None" = None
     descend: Kernel | None = None
+    broadcasting: "Broadcasting | None" = None
+    roles: tuple[Role, ...] = ()
+    role_inputs: Kernel | None = None
+    terms: tuple[tuple[str, ...], ...] = ()
     quadratic: bool = False
+    regression: bool = False
+    monotone: bool = False
+    probability: bool = False
+    family: str = ""
     likelihood: bool = False
     compiled: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -167,3 +226,11 @@ class Rounded:
 
     sums: Kernel
     curvature: Kernel
+
+
+@dataclass(frozen=True)
+class Broadcasting:
+    """Two kernels as they are on NumPy: compiled ones take one problem at a time."""
+
+    predict: Kernel
+    errors: Kernel

@@ -70,3 +70,65 @@ def test_a_weight_of_unknown_sign_gives_no_residual():
     keys = {"model": "a*x", "loss": "m*(yhat - y)^2", "params": "a"}
     assert "residuals" not in derivation(**keys).kernels
     assert "residuals" in derivation(**keys, data={"m": {"min": 0}}).kernels
+
+
+@pytest.mark.parametrize(
+    ("model", "params", "network"),
+    [
+        ("sum(a*exp(-((t - m)/s)^2))", "a[9],m[9],s[9]", False),
+        ("sum(a*sin(w*t + p))", "a[9],w[9],p[9]", False),
+        ("sum(a*tanh(w*t + p))", "a[2],w[2],p[2]", False),
+        ("sum(a*tanh(w*t + p))", "a[9],w[9],p[9]", True),
+    ],
+)
+def test_a_vector_of_curves_is_not_a_network(model, params, network):
+    facts = derivation(model=model, loss="mse", params=params).structure
+    assert bool(facts.random) == network
+
+
+def test_amplitudes_are_linear_under_any_loss_of_a_regression():
+    facts = derivation(model="a*exp(-k*t) + c", loss="mae", params="a,k,c").structure
+    assert facts.regression
+    assert names(facts.linear) == {"a", "c"}
+    density = derivation(model="a*exp(-a*t)", loss="-log(yhat)", params="a")
+    assert not density.structure.regression
+
+
+@pytest.mark.parametrize(
+    ("model", "jumps"),
+    [
+        ("a + c*(x > k)", {"k"}),
+        ("where(x < k, a, c)", {"k"}),
+        ("a + c*(x > k)*(x - k)", set()),
+    ],
+)
+def test_a_threshold_without_a_slope_jumps(model, jumps):
+    facts = derivation(model=model, loss="mse", params="a,c,k").structure
+    assert names(facts.jumps) == jumps
+    assert not facts.monotone
+
+
+@pytest.mark.parametrize(
+    ("model", "probability"),
+    [
+        ("1/(1 + exp(-a*x - b))", True),
+        ("exp(a*x + b)/(1 + exp(a*x + b))", True),
+        ("(1 + erf(a*x + b))/2", True),
+        ("(1 + tanh(a*x + b))/2", True),
+        ("1 - exp(-exp(a*x + b))", True),
+        ("0.1 + 0.9*sigmoid(a*x + b)", True),
+        ("tanh(a*x + b)", False),
+        ("a*sigmoid(x + b)", False),
+        ("exp(a*x + b)", False),
+    ],
+)
+def test_a_probability_is_recognised(model, probability):
+    facts = derivation(model=model, loss="mse", params="a,b").structure
+    assert facts.probability == probability
+
+
+def test_only_shares_of_one_whole_are_the_probabilities_of_classes():
+    assert derivation("softmax").structure.probability
+    for model, shares in ("exp(w*x)/sum(exp(w*x))", True), ("sigmoid(w*x)", False):
+        facts = derivation(model=model, loss="mse", params="w[3]").structure
+        assert facts.probability == shares
