@@ -65,12 +65,11 @@ class Kernels:
         return self._kernel(tuple(Output(expr, by_row=False) for expr in exprs))
 
     def predict(self, axes: Shape) -> Kernel:
-        return self._kernel(
-            Output(self._program.let("yhat", self.graph.yhat), axes=axes)
-        )
+        yhat = self._program.let("yhat", self.graph.yhat)
+        return self._kernel(Output(self._defined(yhat, predicting=True), axes=axes))
 
     def errors(self) -> Kernel:
-        return self._kernel(Output(self.graph.error))
+        return self._kernel(Output(self._defined(self.graph.error)))
 
     def design(self) -> Kernel:
         def design(term: Term) -> Output:
@@ -94,7 +93,7 @@ class Kernels:
             symbol = self._program.let(name, total, axes, chained=True)
             return Output(symbol, by_row=False, axes=axes)
 
-        loss = output("", over_rows(error, (), error), ())
+        loss = output("", over_rows(self._defined(error), (), error), ())
         gradient = (
             output(f"dE_d{p.name}", total, p.axes) for p, total in totals.items()
         )
@@ -104,7 +103,7 @@ class Kernels:
         source = self._program.stages[residual].expr
         # The residual is most often a stage already, whose name the slopes then take.
         output = source if source in self._program.stages else residual
-        return self._kernel((Output(output), self._slopes(output)))
+        return self._kernel((Output(self._defined(output)), self._slopes(output)))
 
     def curvature(self) -> Kernel:
         slopes = self._slopes(self.graph.error)
@@ -116,13 +115,14 @@ class Kernels:
         }
         moves = self._sweeps.forward([slope.expr for slope in slopes], directions)
         changes = tuple(map(Output, moves))
-        kernel = self._kernel(((Output(self.graph.error), slopes), changes))
-        return Kernel(
-            kernel.stages,
-            (Output(self.graph.error), slopes),
-            tuple(directions.values()),
-            changes,
-        )
+        outputs = Output(self._defined(self.graph.error)), slopes
+        kernel = self._kernel((outputs, changes))
+        return Kernel(kernel.stages, outputs, tuple(directions.values()), changes)
+
+    def _defined(self, result: Expr, *, predicting: bool = False) -> Expr:
+        """Make a result NaN wherever the formula as typed is undefined."""
+        forms = {s.symbol: s.expr for s in self._kernel(Output(result)).stages}
+        return self.graph.domain.guarded(result, self._program, forms, predicting)
 
     def _slopes(self, output: Quantity) -> tuple[Output, ...]:
         slopes = self._sweeps.backward(output, self._leaves)

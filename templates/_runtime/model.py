@@ -109,7 +109,7 @@ class Role:
 
     Attributes:
         column: The data that u is a function of, if it is one number a row.
-        logarithmic: It keeps its sign, and moves by factors more naturally than by steps.
+        logarithmic: It keeps its sign, and is best moved by factors.
     """
 
     parameter: str
