@@ -1,7 +1,7 @@
 """The options of `fit`, and their checks."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from math import inf
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
@@ -29,11 +29,14 @@ class FitOptions(TypedDict, total=False):
     method: Method
     start: ParamsLike | None
     sample_weight: ArrayLike | None
+    sigma: ArrayLike | None
+    cluster: ArrayLike | None
+    drop_missing: bool
     bounds: Mapping[str, tuple[Any, Any]] | None
     fixed: Mapping[str, Any] | list[str] | None
     l1: float
     l2: float
-    stderr: bool
+    stderr: bool | Literal["robust"]
     seed: int
     callback: Callable[[Progress], object] | None
     learning_rate: float | None
@@ -52,11 +55,14 @@ class Settings:
     method: str = "auto"
     start: Any = None
     sample_weight: Any = None
+    sigma: Any = None
+    cluster: Any = None
+    drop_missing: bool = False
     bounds: Any = None
     fixed: Any = None
     l1: float = 0.0
     l2: float = 0.0
-    stderr: bool = False
+    stderr: bool | str = False
     seed: int = 0
     callback: Callable[[Progress], object] | None = None
     learning_rate: float | None = None
@@ -66,16 +72,25 @@ class Settings:
     momentum: float = 0.0
     max_iterations: int | None = None
     tolerance: float | None = None
+    # The options, as given, that a summary of the fit needs again.
+    remembered: Mapping[str, Any] | None = None
 
 
-_NAMES = [field.name for field in fields(Settings)]
+_NAMES = list(FitOptions.__annotations__)
+_REMEMBERED = {"bounds", "fixed", "l1", "l2"}
+_REMEMBERED |= {"stderr", "sigma", "cluster", "drop_missing"}
 _WHOLE = int | np.integer
 _REAL = _WHOLE | float | np.floating
 _RULES: dict[str, tuple[Any, Callable[[Any], bool], str]] = {
     "method": (str, get_args(Method).__contains__, " or ".join(get_args(Method))),
     "l1": (_REAL, lambda v: 0 <= v < inf, "a number, 0 or more"),
     "l2": (_REAL, lambda v: 0 <= v < inf, "a number, 0 or more"),
-    "stderr": (bool | np.bool, lambda v: True, "True or False"),
+    "stderr": (
+        bool | np.bool | str,
+        lambda v: v in (True, False, "robust"),
+        'True, False or "robust"',
+    ),
+    "drop_missing": (bool | np.bool, lambda v: True, "True or False"),
     "shuffle": (bool | np.bool, lambda v: True, "True or False"),
     "seed": (_WHOLE, lambda v: v >= 0, "a whole number, 0 or more"),
     "callback": (object, callable, "a function"),
@@ -108,7 +123,8 @@ def settings_of(defaults: Mapping[str, Any], options: Mapping[str, Any]) -> Sett
             kind, holds, wanted = _RULES[name]
             if not (isinstance(chosen[name], kind) and holds(chosen[name])):
                 raise ValueError(f"{name} must be {wanted}, not {chosen[name]!r}")
-    settings = Settings(**chosen)
+    kept = {name: chosen[name] for name in chosen if name in _REMEMBERED}
+    settings = Settings(**chosen, remembered=kept)
     for name, methods in _ONLY_FOR.items():
         if given.get(name) and settings.method not in methods:
             raise ValueError(

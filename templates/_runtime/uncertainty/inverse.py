@@ -1,0 +1,92 @@
+"""The inverse of a Hessian over the directions in which it curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.blocks import Block
+from ..derivatives.objective import Objective
+from ..model import Array
+from .by_row import slopes
+
+FLAT = 2e-14  # an eigenvalue below this share of the largest is rounding
+BENT = 1e-9  # or below this, just beside a level valley that curves
+TINY = 1e-290  # a smaller diagonal would underflow when scaled
+INVOLVED = 1e-6  # an entry's share of a flat direction that is more than rounding
+PROBED = 50  # rows
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """A square root of the inverse, in two sets of coordinates.
+
+    Attributes:
+        axes: A column for each curved direction, in the objective's basis.
+        root: The same as rows, in the user's coordinates.
+        redundant: The entries that can move without the loss curving.
+    """
+
+    axes: Array
+    root: Array
+    redundant: Array
+
+    @property
+    def rank(self) -> int:
+        return len(self.root)
+
+    @property
+    def matrix(self) -> Array:
+        return np.asarray(self.root.T @ self.root)
+
+    def around(self, middle: Array) -> Array:
+        """Return a matrix in the basis between two inverses."""
+        return np.asarray(self.root.T @ (self.axes.T @ middle @ self.axes) @ self.root)
+
+
+def inverse_of(
+    objective: Objective, hessian: Array, free: Array, bent: bool
+) -> Inverse:
+    """Invert over the free entries, in terms that do not depend on their units."""
+    basis, inner = objective.basis, hessian[np.ix_(free, free)]
+    size = _sizes(inner.diagonal())
+    values, vectors = np.linalg.eigh(inner / size / size[:, None])
+    curved = values > FLAT * np.abs(values).max(initial=1.0) + BENT * bent
+    axes = np.zeros((len(free), len(values)))
+    axes[free] = vectors / size[:, None] / np.sqrt(np.where(curved, values, 1))
+    rows = axes.T if basis is None else basis.forward(np.ascontiguousarray(axes.T))
+    redundant = np.zeros(len(free), bool)
+    if not curved.all():
+        diagonal = hessian.diagonal()
+        if basis is not None:
+            diagonal = (hessian @ basis.inverse * basis.inverse).sum(axis=0)
+        shares = np.abs(rows[~curved]) * _sizes(diagonal)
+        redundant = (shares > INVOLVED * shares.max(axis=1, keepdims=True)).any(axis=0)
+    return Inverse(axes[:, curved], rows[curved], redundant)
+
+
+def _sizes(diagonal: Array) -> Array:
+    return np.sqrt(np.where(np.abs(diagonal) > TINY, np.abs(diagonal), 1))
+
+
+def shifting_entries(objective: Objective, x: Array, free: Array) -> Array:
+    """Find, without a Hessian, the entries that are redundant as softmax's are.
+
+    Where a port's slopes sum to zero in every row, its entries can all move together.
+    """
+    layout, point = objective.layout, objective.at(x)
+    found = np.zeros(len(x), bool)
+    if layout.port_width == 1:
+        return found
+
+    def level(block: Block) -> Array:
+        ports = slopes(point, block)
+        return np.array([abs(s.sum(0)).sum() < 1e-12 * abs(s).sum() for s in ports])
+
+    alone = free & (layout.uses == 1)
+    if objective.l2 is not None:
+        alone &= objective.l2 == 0
+    shifts = objective.rows.sample(PROBED).reduce(level, np.logical_and)
+    for port in np.flatnonzero(shifts):
+        places = layout.ports[port]
+        found[places[:, alone[places].all(axis=0)]] = True
+    return found
