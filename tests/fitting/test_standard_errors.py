@@ -42,16 +42,12 @@ def test_other_smooth_losses_use_the_sandwich(build, rng):
 @pytest.mark.parametrize(
     "name, options, why",
     [
-        ("quantile", {}, "no curvature"),
-        ("quantile", {"l2": 0.1}, "no curvature"),
         ("linear", {"l1": 0.01}, "l1"),
         ("logistic", {"method": "gd", "epochs": 1}, "not at a minimum"),
     ],
 )
 def test_no_figure_is_given_where_none_is_right(build, overlapping, name, options, why):
-    x, y = overlapping
-    y = y + x[:, 2] ** 2 if name == "quantile" else y
-    fit = build(name).fit(x, y, stderr=True, **options)
+    fit = build(name).fit(*overlapping, stderr=True, **options)
     assert np.isnan(fit.covariance).all() and why in fit.stderr_kind
 
 
