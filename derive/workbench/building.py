@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import derive
@@ -23,7 +21,7 @@ def build_and_read(
     spec: Source, keys: Mapping[str, Any], data: PathLike, read: ReadOptions | None
 ) -> tuple[Problem, Trainer, Table]:
     """Return a spec's problem and checked trainer, and a file's table."""
-    with _quick_turns(), ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool:
         table = pool.submit(read_table, data, read)  # pyarrow releases the GIL.
         from derive.language import load, problem_of
 
@@ -31,18 +29,6 @@ def build_and_read(
         if table.done():
             table.result()  # A wrong path need not wait for the derivation.
         return problem, derive.build(problem.spec), table.result()
-
-
-@contextmanager
-def _quick_turns() -> Iterator[None]:
-    """Hand over the GIL sooner: the reader wants it often and briefly, and would
-    otherwise wait 5 ms for SymPy each time."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(min(usual, 1e-4))
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual)
 
 
 def constants_of(problem: Problem, given: Mapping[str, Any]) -> dict[str, Any]:

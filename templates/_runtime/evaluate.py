@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .data.blocks import Block, Rows
-from .data.inputs import parameter_value, read
-from .data.shortcut import ready, shortcut_of
+from .data.inputs import read
+from .data.values import parameter_value
 from .derivatives import tasks
 from .derivatives.design import by_entry
 from .derivatives.tasks import Point
@@ -41,9 +41,7 @@ def prepare(
     for which, name in enumerate(layout.names):
         if name not in named:
             raise ValueError(f"params lacks a value for {spoken(name)}")
-        if (value := ready(named[name], layout.shapes[which])) is None:
-            value = parameter_value(layout, which, named[name], "params").copy()[()]
-        values.append(value)
+        values.append(parameter_value(layout, which, named[name], "params"))
     return Point(layout, values, problem.constants), problem.rows
 
 
@@ -76,19 +74,11 @@ def loss_and_gradient(
     model: Model[P], params: ParamsLike, data: Data, constants: Data, weight: Any = None
 ) -> tuple[float, P]:
     """Return the loss and its gradient, from one pass over the rows."""
-    shortcut = model.recent[0]
-    if shortcut is not None and weight is None:
-        packed = shortcut.sums(by_name(model, params, "params"), data, constants)
-        if packed is not None and isfinite(packed.dot(packed)):
-            packed /= shortcut.rows
-            return packed.item(-1), shortcut.layout.params_in(packed)
     point, rows = prepare(model, params, data, constants, weight, lazily=True)
     packed = rows.reduce(partial(tasks.sums, point), first_order=True)
     packed /= rows.total
     if not isfinite(packed.dot(packed)):
         rows.check()
-    if weight is None:
-        model.recent[0] = shortcut_of(point, data, constants)
     return packed.item(-1), point.layout.params_in(packed)
 
 

@@ -1,15 +1,17 @@
 """Where each parameter lies in the flat vector that the solvers see."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from math import prod
 from typing import Any, Generic
 
 import numpy as np
 
-from .data.pace import pace_of
+from .data.block_sizes import block_sizes_of
+from .data.caching import cached_property
+from .data.entries import axis_labels, find_entry
+from .data.labels import is_indicator
 from .model import Array, Model, P
-from .parameters import CLASSES, identifier, spoken
+from .parameters import NAMING, Naming, identifier, spoken
 
 Shape = tuple[int, ...]
 CACHED_LAYOUTS = 32
@@ -18,6 +20,8 @@ NARROW = 32  # columns, for which a symmetric product saves less than its extra 
 
 class Layout(Generic[P]):
     """A model with all its sizes known. Get one from `layout_of`, which caches."""
+
+    naming: Naming | None = None
 
     def __init__(self, model: Model[P], sizes: Mapping[str, int]) -> None:
         self.model = model
@@ -39,12 +43,16 @@ class Layout(Generic[P]):
         ]
         self.one_port = len(model.ports) == 1
         self.random = any(parameter.random for parameter in model.parameters)
-        self.row_width = sum(prod(self.shape(column.shape)) for column in model.data)
+        widths = [prod(self.shape(column.shape)) for column in model.data]
+        self.row_width = sum(
+            1 if is_indicator(column, width) else width
+            for column, width in zip(model.data, widths, strict=True)
+        )
         self.port_width = max(prod(shape) for shape in [(), *self.port_shapes])
-        self.pace = pace_of(self.row_width, self.port_width, self.size)
+        self.block_sizes = block_sizes_of(self.row_width, self.port_width, self.size)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return layout_of, (self.model, self.sizes)
+        return layout_of, (self.model, self.sizes, self.naming)
 
     def shape(self, axes: Sequence[str | int]) -> Shape:
         """Return a declared shape in numbers. An axis that nothing sets has size 1."""
@@ -74,10 +82,10 @@ class Layout(Generic[P]):
         return self.join(sums[1:], packed)
 
     def params(self, flat: Array, classes: tuple[Any, ...] | None = None) -> P:
-        """Return the module's `Params` for a flat vector."""
+        """Return the module's `Params` for a flat vector, with their labels."""
         params = self.params_in(flat.copy())
-        if classes is not None:
-            vars(params)[CLASSES] = classes
+        if self.naming or classes:  # the layout of an old pickle has no naming
+            vars(params)[NAMING] = self.naming or classes
         return params
 
     def params_in(self, flat: Array) -> P:
@@ -98,13 +106,15 @@ class Layout(Generic[P]):
         return np.repeat(values, self.counts)
 
     def label(self, entry: int) -> str:
-        """Return the name of one entry of the flat vector, such as `w[2]`."""
+        """Return the name of an entry of the flat vector: `w[gpa]`, or else `w[2]`."""
         which = next(i for i, where in enumerate(self.slices) if entry < where.stop)
         name, shape = spoken(self.names[which]), self.shapes[which]
         if not shape:
             return name
         index = np.unravel_index(entry - self.slices[which].start, shape)
-        return f"{name}[{', '.join(map(str, index))}]"
+        along = zip(self.model.parameters[which].shape, index, strict=True)
+        parts = (self.axes[axis][i] if axis in self.axes else i for axis, i in along)
+        return f"{name}[{', '.join(map(str, parts))}]"
 
     def labels(self, entries: Array) -> tuple[str, ...]:
         """Return the names of the entries that a mask picks; `w` for all of `w`."""
@@ -115,6 +125,23 @@ class Layout(Generic[P]):
             else:
                 names += map(self.label, np.flatnonzero(entries[where]) + where.start)
         return tuple(names)
+
+    @cached_property
+    def axes(self) -> dict[str | int, tuple[Any, ...]]:
+        """The labels along each axis that the data has named."""
+        return axis_labels(self.model, self.naming) if self.naming else {}
+
+    def places(self, name: str, what: str) -> Array:
+        """Return where `Vm` or `Vm[treated]` lies in the flat vector, in its shape."""
+        parameter, bracket, _ = name.partition("[")
+        which = self.names.index(parameter)
+        shape, where = self.shapes[which], self.slices[which]
+        places = np.arange(where.start, where.stop).reshape(shape)
+        if not bracket:
+            return places
+        axes = self.model.parameters[which].shape
+        labels = [self.axes.get(a, range(n)) for a, n in zip(axes, shape, strict=True)]
+        return np.asarray(places[find_entry(name, labels, what)])
 
     @cached_property
     def terms(self) -> list[list[Array]]:
@@ -168,7 +195,9 @@ class Layout(Generic[P]):
         return flat
 
 
-def layout_of(model: Model[P], sizes: Mapping[str, int]) -> Layout[P]:
+def layout_of(
+    model: Model[P], sizes: Mapping[str, int], naming: Naming | None = None
+) -> Layout[P]:
     """Return the layout of a model at these sizes."""
     key = tuple(sizes.items())
     layout: Layout[P] | None = model.layouts.get(key)
@@ -176,11 +205,18 @@ def layout_of(model: Model[P], sizes: Mapping[str, int]) -> Layout[P]:
         if len(model.layouts) >= CACHED_LAYOUTS:
             model.layouts.clear()
         layout = model.layouts[key] = Layout(model, sizes)
+    if naming is not None:
+        plain, layout = layout, object.__new__(Layout)
+        vars(layout).update(vars(plain), naming=naming)
+        vars(layout).pop("axes", None)
     return layout
 
 
 def by_name(model: Model[Any], given: Any, what: str) -> dict[str, Any]:
-    """Return a `Params` or a dict of the user's with its keys as identifiers."""
+    """Return a `Params` or a dict of the user's with its keys as identifiers.
+
+    Except in `params`, a key may name one entry, which `Layout.places` looks up.
+    """
     if type(given) is model.params:
         fields: dict[str, Any] = vars(given)
         return fields
@@ -195,13 +231,14 @@ def by_name(model: Model[Any], given: Any, what: str) -> dict[str, Any]:
             f"{what} must be a Params or a dict by parameter name, "
             f"not a {type(given).__name__}"
         )
-    named = {
-        name if name in known else identifier(name): v for name, v in given.items()
-    }
-    for name in named:
-        if name not in known and name != CLASSES:
+    named = {}
+    for key, value in given.items():
+        name, bracket, entry = str(key).partition("[")
+        name = name if name in known else identifier(name)
+        if (name not in known and name != NAMING) or (bracket and what == "params"):
             raise ValueError(
-                f"{what} names {spoken(name)!r}, which is no parameter of this model; "
-                f"it has {', '.join(map(spoken, known))}"
+                f"{what} names {spoken(str(key))!r}, which is no parameter of this "
+                f"model; it has {', '.join(map(spoken, known))}"
             )
+        named[name + bracket + entry] = value
     return named

@@ -1,18 +1,46 @@
 """The base of each module's `Params`, and how a module's objects are pickled."""
 
+import dis
+import inspect
 import keyword
 import sys
 import unicodedata
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-# Fitted parameters remember the order of their classes, so that labels keep their
-# meaning on rows that lack one. No field can have this name.
-CLASSES = "fitted classes"
+# Fitted parameters keep their `Naming` under this key, which no field can have.
+NAMING = CLASSES = "fitted classes"
+
+# For each column of a frame: None if it is a number, or else its categories, of which
+# the first is the reference and each other has a feature of its own.
+Coding: TypeAlias = Mapping[Any, tuple[Any, ...] | None]
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What the entries of each piece of data stood for, so that new data can match.
+
+    Attributes:
+        labels: The labels of a column of labels, in the order of their entries.
+        codings: How the columns of a frame became features.
+    """
+
+    labels: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    codings: Mapping[str, Coding] = field(default_factory=dict)
+
+
+def feature_names(coding: Coding) -> list[str]:
+    """Return a name for each feature, such as `gpa`, `rank=2` and `rank=3`."""
+    return [
+        f"{heading}{suffix}"
+        for heading, levels in coding.items()
+        for suffix in ([""] if levels is None else [f"={each}" for each in levels[1:]])
+    ]
 
 
 def identifier(name: object) -> str:
@@ -32,12 +60,20 @@ class Parameters:
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __post_init__(self) -> None:
-        for name in self:
+        for name in self.__dataclass_fields__:
             value = np.array(vars(self)[name], dtype=np.float64)
             value.flags.writeable = False
             vars(self)[name] = value if value.ndim else float(value)
 
     def __iter__(self) -> Iterator[str]:
+        # A loop gets the names, as from a dict. So would `dw, db = gradient(...)`,
+        # which only the caller's current instruction tells from a loop.
+        caller = getattr(inspect.currentframe(), "f_back", None)
+        if caller and "UNPACK" in dis.opname[caller.f_code.co_code[caller.f_lasti]]:
+            raise TypeError(
+                "unpacking Params would give their names; write "
+                f"{', '.join(self)} = params.values(), or read each by its name"
+            )
         return iter(self.__dataclass_fields__)
 
     def __len__(self) -> int:

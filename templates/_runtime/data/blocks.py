@@ -6,7 +6,7 @@ or mapped; another kind may compute its blocks elsewhere. Tasks and merges pickl
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import lru_cache, reduce
 from operator import add
 from typing import Any, Protocol, TypeVar
 
@@ -14,8 +14,12 @@ import numpy as np
 
 from ..layout import Layout
 from ..model import Array
-from .pace import CONVERTED, MOST_LOOP_ROWS, SPARSE_ROWS
+from .block_sizes import CONVERTED
+from .columns import is_sparse
+from .labels import Labels
 from .threads import cores, map_in_threads
+
+__all__ = ["Block", "Labels", "Rows", "Table", "is_sparse"]
 
 T = TypeVar("T")
 
@@ -35,17 +39,6 @@ class Block:
     rows: range | Array  # their numbers in the user's data
     sparse: bool
     design: Any = None  # kept here by the first task that needs it
-
-
-@dataclass(frozen=True)
-class Labels:
-    """A one-hot column, held as the number of each row's class."""
-
-    codes: Array
-    classes: int
-
-    def __getitem__(self, rows: slice | Array) -> "Labels":
-        return Labels(self.codes[rows], self.classes)
 
 
 class Rows(Protocol):
@@ -75,11 +68,6 @@ class Rows(Protocol):
         """Raise `ValueError` if a value whose check was put off is not finite."""
 
 
-def is_sparse(array: object) -> bool:
-    """Tell a SciPy sparse matrix without importing SciPy."""
-    return hasattr(array, "tocsr")
-
-
 class Table:
     """Columns with rows first, of any numeric type, converted a block at a time."""
 
@@ -102,10 +90,13 @@ class Table:
         if weight is not None:
             self.count = int(np.count_nonzero(weight))
             self.total = float(weight.sum())
-        self.sparse = any(map(is_sparse, columns))
-        self.step, self._loop_step, _ = layout.pace
+        self.sparse = False
+        for column in columns:
+            if type(column) is not np.ndarray:
+                self.sparse |= is_sparse(column) or getattr(column, "sparse", False)
+        self.step, self._loop_step, sparse_step, _ = layout.block_sizes
         if self.sparse:
-            self.step = self._loop_step = SPARSE_ROWS
+            self.step = self._loop_step = sparse_step
         elif length > self.step and any(map(_is_converted, columns)):
             self.step //= CONVERTED
             self._loop_step //= CONVERTED
@@ -192,19 +183,15 @@ class Table:
                 results = map(task, self.blocks(starts[first:last]))
                 return [reduce(merge, results, head) for head in results]
 
-        threads = min(cores(), self.layout.pace.threads(blocks, compiled))
+        threads = min(cores(), self.layout.block_sizes.threads(blocks, compiled))
         found = map_in_threads(group, range(groups), threads)
         return reduce(merge, (result for results in found for result in results))
 
 
+@lru_cache(maxsize=4)
 def ones(count: int) -> Array:
     """Return the weights of rows that have none."""
-    return _ones()[:count] if count <= MOST_LOOP_ROWS else np.ones(count)
-
-
-@cache
-def _ones() -> Array:
-    shared = np.ones(MOST_LOOP_ROWS)
+    shared = np.ones(count)
     shared.flags.writeable = False
     return shared
 
@@ -223,7 +210,7 @@ def _rows_of(column: Any, rows: slice | Array) -> Any:
 def for_kernel(column: Any) -> Any:
     """Return some rows of a column as a kernel takes them."""
     if type(column) is Labels:
-        return (column.codes == np.arange(column.classes)[:, None]).astype(FLOAT)
+        return column.matrix()
     if column.ndim == 1:
         return np.ascontiguousarray(column, FLOAT)
     if column.dtype is not FLOAT:

@@ -1,22 +1,30 @@
-"""One piece of the user's data: its type, its values and its class labels."""
+"""One piece of the user's data: its type and its values."""
 
-from math import inf, isfinite, isnan
+from contextlib import suppress
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
 
 from ..model import Array, Column
-from .blocks import Labels, is_sparse
+from .indicator import Indicator
 
 CHUNK = 1 << 16  # values tested at a time, so that no temporary grows with the data
 SHORT_DOT = 10_000  # above this a dot product wakes the threads of BLAS
+TIMES = frozenset([np.datetime64, np.timedelta64])
+
+
+def is_sparse(array: object) -> bool:
+    """Tell a sparse matrix, SciPy's or our own, without importing SciPy."""
+    return type(array) is Indicator or hasattr(type(array), "tocsr")
 
 
 def as_array(given: Any, name: str) -> Array:
     """Return anything array-like as an array, without copying one that is."""
     if type(given) is np.ndarray:
         return given
-    if hasattr(given, "mask") and hasattr(given, "filled") and np.any(given.mask):
+    # Asked of the type, since a frame's columns are attributes too.
+    if hasattr(type(given), "filled") and np.any(given.mask):
         row = np.argwhere(np.atleast_1d(given.mask))[0][0]
         raise ValueError(f"{name} is masked in row {row}; drop or fill such rows")
     try:
@@ -31,15 +39,16 @@ def as_numbers(given: Any, name: str) -> Array:
     if array.dtype.kind in "fiub":
         return array
     if array.dtype.kind == "O":
-        try:
-            return array.astype(np.float64)
-        except (TypeError, ValueError):
-            for index, value in np.ndenumerate(array):
-                if not hasattr(value, "__float__"):
-                    raise ValueError(
-                        f"{name} is {value!r}{_place(index, given)}, not a number; "
-                        "convert, drop or fill such rows"
-                    ) from None
+        # NumPy would take a time, and even NaT, for its count of ticks.
+        if TIMES.isdisjoint(map(type, array.flat)):
+            with suppress(TypeError, ValueError):
+                return array.astype(np.float64)
+        for index, value in np.ndenumerate(array):
+            if type(value) in TIMES or not hasattr(value, "__float__"):
+                raise ValueError(
+                    f"{name} is {value!r}{_place(index, given)}, not a number; "
+                    "convert, drop or fill such rows"
+                )
     kind = "text" if array.dtype.kind in "USTO" else f"{array.dtype} values"
     raise ValueError(f"{name} holds {kind}; convert it to real numbers")
 
@@ -61,7 +70,7 @@ def check_finite(array: Any, name: str, given: Any = None) -> None:
     """Raise `ValueError` at the first NaN or infinity. `given` may name columns."""
     if array.dtype.kind != "f":
         return
-    if is_sparse(array):
+    if not isinstance(array, np.ndarray):  # sparse
         for entry in np.flatnonzero(~np.isfinite(array.data))[:1]:
             row = np.searchsorted(array.indptr, entry, side="right") - 1
             raise _not_finite(
@@ -89,7 +98,7 @@ def check_values(array: Any, column: Column, given: Any = None) -> None:
         for value in column.values[1:]:
             bad &= array != value
     elif column.low > -inf or column.high < inf:
-        least, most = _extremes(array)
+        least, most = extremes(array)
         if column.low <= least and most <= column.high and isfinite(most - least):
             return
         check_finite(array, name, given)
@@ -111,7 +120,7 @@ def check_values(array: Any, column: Column, given: Any = None) -> None:
         )
 
 
-def _extremes(array: Any) -> tuple[float, float]:
+def extremes(array: Any) -> tuple[float, float]:
     """Return the least and the greatest value, which are NaN if any is."""
     if array.ndim == 1 and (len(array) <= CHUNK or array.flags.carray):  # quicker
         return array.item(array.argmin()), array.item(array.argmax())
@@ -133,75 +142,6 @@ def check_one_hot(array: Array, name: str) -> None:
         )
 
 
-def encode(
-    labels: Array, name: str, classes: tuple[Any, ...] | None, count: int | None
-) -> tuple[Labels, tuple[Any, ...]]:
-    """Number class labels, by the `classes` of a fit or else in sorted order.
-
-    Where only their `count` is known and some are absent, whole numbers below it
-    are taken as the numbers of the classes.
-    """
-    if count is not None and labels.dtype.kind in "iu":
-        least, most = _extremes(labels)
-        numbers = tuple(range(count))
-        if least >= 0 and most < count and classes in (None, numbers):
-            return Labels(labels, count), classes or numbers
-    found, codes = _distinct(labels, name)
-    if classes is None:
-        classes = found
-        if count is not None and count != len(found):
-            classes = tuple(range(count))
-            if not set(found) <= set(classes):
-                raise ValueError(
-                    f"{name} holds {len(found)} different labels, and the model has "
-                    f"{count} classes; give one-hot rows, or labels 0 to {count - 1}"
-                )
-    if found != classes:
-        number = {label: index for index, label in enumerate(classes)}
-        for label in found:
-            if label not in number:
-                raise ValueError(
-                    f"{name} holds the label {label!r}, which is none of the fitted "
-                    f"classes {list(classes)}"
-                )
-        codes = np.array([number[label] for label in found])[codes.astype(np.intp)]
-    return Labels(codes, len(classes)), classes
-
-
-def _distinct(labels: Array, name: str) -> tuple[tuple[Any, ...], Array]:
-    """Return the different labels in order, and each row's place among them."""
-    parts = [slice(start, start + CHUNK) for start in range(0, len(labels), CHUNK)]
-    if labels.dtype.kind == "f":
-        check_finite(labels, name)
-        for part in parts:
-            for row in np.flatnonzero(labels[part] % 1)[:1] + part.start:
-                raise ValueError(
-                    f"{name} is {labels[row]:g} in row {row}; "
-                    "class labels are whole numbers or text"
-                )
-    least, most = _extremes(labels) if labels.dtype.kind in "fiu" else (-1, 0)
-    if least >= 0 and most < CHUNK:  # no sort, and no temporary as long as the data
-        present = np.zeros(int(most) + 1, bool)
-        for part in parts:
-            present[labels[part].astype(np.intp, copy=False)] = True
-        numbers = tuple(np.flatnonzero(present).tolist())
-        if len(numbers) == len(present):
-            return numbers, labels
-        place = (np.cumsum(present) - 1).astype(np.uint16)
-        codes = [place[labels[part].astype(np.intp)] for part in parts]
-        return numbers, np.concatenate(codes)
-    try:
-        found, places = np.unique(labels, return_inverse=True)
-    except TypeError as error:
-        raise ValueError(
-            f"{name} has missing labels, or mixes text and numbers; "
-            "drop or fill such rows"
-        ) from error
-    if any(isinstance(label, float) and isnan(label) for label in found):
-        raise ValueError(f"{name} has missing labels; drop or fill such rows")
-    return tuple(found.tolist()), places
-
-
 def _not_finite(
     name: str, value: Any, index: tuple[Any, ...], given: Any
 ) -> ValueError:
@@ -217,3 +157,10 @@ def _place(index: tuple[Any, ...], given: Any) -> str:
     named = hasattr(given, "columns")
     column = repr(given.columns[index[1]]) if named else ", ".join(map(str, index[1:]))
     return f" in row {index[0]}, column {column}"
+
+
+def encode(labels: Array, name: str, classes: Any, count: int | None) -> Any:
+    """Number the labels of one column."""
+    from .labels import encode
+
+    return encode([(Column(name), labels)], classes, count)

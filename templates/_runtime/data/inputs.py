@@ -3,24 +3,31 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from math import isfinite
+from math import inf
 from typing import Any, Generic
 
 import numpy as np
 
 from ..layout import Layout, layout_of
 from ..model import Array, Column, Model, P
-from ..parameters import CLASSES, spoken
-from .blocks import Rows, Table, is_sparse
+from ..parameters import NAMING, Coding, Naming
+from .blocks import Rows, Table
 from .columns import (
-    SHORT_DOT,
     as_array,
     as_numbers,
     check_finite,
     check_one_hot,
     check_values,
-    encode,
+    is_sparse,
 )
+from .frames import check_aligned, features_of
+from .labels import Encoded, encode, is_categorical
+from .sizes import match, read_constants, sizes_of_parameters
+from .values import given_values, parameter_value
+
+__all__ = ["Problem", "given_values", "parameter_value", "read", "read_constants"]
+
+UNNAMED = Naming()
 
 
 @dataclass(slots=True)
@@ -30,8 +37,12 @@ class Problem(Generic[P]):
     layout: Layout[P]
     rows: Rows
     constants: tuple[Any, ...]
-    classes: tuple[Any, ...] | None = None
-    headings: Mapping[str, tuple[Any, ...]] | None = None  # of inputs that are frames
+    classes: tuple[Any, ...] | None = None  # of the target, if it came as labels
+
+    @property
+    def headings(self) -> Mapping[str, tuple[Any, ...]]:
+        codings = (self.layout.naming or UNNAMED).codings
+        return {name: tuple(coding) for name, coding in codings.items()}
 
 
 def read(
@@ -46,142 +57,134 @@ def read(
 ) -> Problem[P]:
     """Check the data against the model and the `known` parameters, by identifier.
 
-    With `lazily`, a large matrix that only ever multiplies parameters is not searched
-    for NaN, which would cost a pass. Any would reach the gradient, so a caller that
-    sees a gradient that is not finite calls `Rows.check`.
+    With `lazily`, a matrix that only ever multiplies parameters is not searched for
+    NaN, which would cost a pass. Any would reach the gradient, so a caller that sees
+    a gradient that is not finite calls `Rows.check`.
     """
-    sizes: dict[str, int] = {}
-    classes = known.get(CLASSES) if known else None
-    if known:
-        _sizes_of_parameters(model, known, sizes)
+    sizes = sizes_of_parameters(model, known) if known else {}
     numbers = read_constants(model, constants, sizes) if model.constants else ()
+    fitted = naming_of(model, known) if known and NAMING in known else UNNAMED
     declared = [c for c in model.data if c.predicts] if predicting else model.data
     columns: list[Any] = []
     lengths: list[int] = []
     later: list[Callable[[], None]] = []
-    headings = {}
-    for column, given in zip(declared, data, strict=True):
-        name = column.spoken
-        ready = type(given) is np.ndarray and given.ndim == 1 + len(column.shape)
-        ready = ready and given.dtype.kind == "f" and not column.one_hot
-        array = given if ready else _array(column, given, name, sizes)
-        lengths.append(array.shape[0])
-        if not array.shape[0]:
-            raise ValueError(f"{name} has no rows")
-        if column.one_hot and array.ndim == 1:
-            axis = column.shape[0]
-            count = sizes.get(axis) if isinstance(axis, str) else axis
-            array, classes = encode(array, name, classes, count)
-            _match(column.shape, (len(classes),), name, sizes)
-        else:
-            if column.shape or array.ndim > 1:
-                _match(column.shape, array.shape[1:], name, sizes)
-            if column.one_hot:
-                check_one_hot(array, name)
-            elif lazily and column.shows and array.size > SHORT_DOT:
-                later.append(partial(check_values, array, column, given))
-            else:
-                check_values(array, column, given)
-            if column.shape and hasattr(given, "columns"):
-                headings[column.name] = tuple(given.columns)
+    codings: dict[str, Coding] = {}
+    labelled, foreign = [], False
+    for place, column in enumerate(declared):
+        array = given = data[place]
+        categorical = column.one_hot or column.ordinal
+        axes = 0 if categorical else len(column.shape)
+        ready = type(given) is np.ndarray and given.ndim == 1 + axes
+        if not (ready and (categorical or given.dtype.kind in "fiub")):
+            foreign = True
+            if len(column.shape) == 1 and not (categorical and _is_flat(given)):
+                was = fitted.codings.get(column.name)
+                given, coding = features_of(given, column.spoken, was)
+                codings |= {column.name: coding} if coding else {}
+            array = _array(column, given, sizes)
         columns.append(array)
+        lengths.append(array.shape[0])
+        if not lengths[-1]:
+            raise ValueError(f"{column.spoken} has no rows")
+        if categorical and array.ndim == 1:
+            labelled.append(place)
+            continue
+        if column.shape or array.ndim > 1:
+            match(column.shape, array.shape[1:], column.name, sizes)
+        if column.one_hot:
+            check_one_hot(array, column.spoken)
+        elif lazily and column.sparse and (column.low, column.high) == (-inf, inf):
+            later.append(partial(check_values, array, column, given))
+        else:
+            check_values(array, column, given)
     length = max(lengths) if lengths else 1
     if lengths.count(length) < len(lengths):
         columns = _same_length(declared, data, columns, lengths, predicting)
+    if foreign:
+        by_row = {c.spoken: given for c, given in zip(declared, data, strict=True)}
+        check_aligned(by_row | {"sample_weight": sample_weight})
+    naming, classes = None if fitted is UNNAMED else fitted, None
+    if labelled or codings:
+        labels = _encode(declared, columns, labelled, fitted, sizes)
+        naming = Naming({**fitted.labels, **labels}, {**fitted.codings, **codings})
+        classes = labels.get("y")
     weight = None if sample_weight is None else read_weights(sample_weight, length)
-    layout = layout_of(model, sizes)
+    layout = layout_of(model, sizes, naming)
     table = Table(layout, columns, length, weight, later)
     if table.count < length:
         table.check()  # rows of weight zero never reach the gradient
-    return Problem(layout, table, numbers, classes, headings)
+    return Problem(layout, table, numbers, classes)
 
 
-def parameter_value(layout: Layout[Any], which: int, given: Any, what: str) -> Array:
-    """Return one parameter's checked value. A single number stands for all entries."""
-    name, shape = f"{what}: {spoken(layout.names[which])}", layout.shapes[which]
-    value = as_numbers(given, name)
-    if value.size == 1:
-        value = value.reshape(())
-    elif value.shape != shape:
-        raise ValueError(f"{name} has shape {value.shape}, and must have {shape}")
-    if not np.isfinite(value).all():
-        raise ValueError(f"{name} is not finite")
-    return np.broadcast_to(value.astype(np.float64), shape)
+def naming_of(model: Model[Any], known: Mapping[str, Any]) -> Naming:
+    """Return what fitted parameters remember of their data."""
+    found = known.get(NAMING, UNNAMED)
+    if isinstance(found, tuple):  # old pickles have one list for all one-hot data
+        return Naming({column.name: found for column in model.data if column.one_hot})
+    naming: Naming = found
+    return naming
 
 
-def _sizes_of_parameters(
-    model: Model[Any], known: Mapping[str, Any], sizes: dict[str, int]
-) -> None:
-    for parameter in model.parameters:
-        if parameter.shape and parameter.name in known:
-            name = spoken(parameter.name)
-            shape = as_array(known[parameter.name], name).shape
-            if shape:
-                _match(parameter.shape, shape, name, sizes)
+def _encode(
+    declared: Sequence[Column],
+    columns: list[Any],
+    places: list[int],
+    fitted: Naming,
+    sizes: dict[str, int],
+) -> dict[str, tuple[Any, ...]]:
+    """Put codes in the place of labels. Columns along one named axis share theirs."""
+    along: dict[object, list[int]] = {}
+    for place in places:
+        (axis,) = declared[place].shape
+        along.setdefault(axis if isinstance(axis, str) else place, []).append(place)
+    found = {}
+    for sharing in along.values():
+        first = declared[sharing[0]]
+        (axis,) = first.shape
+        size = sizes.get(axis) if isinstance(axis, str) else axis
+        labels = fitted.labels.get(first.name)
+        if labels is None and first.name in fitted.codings:  # it came as a frame
+            labels = tuple(fitted.codings[first.name])
+        coded, labels = encode(
+            [(declared[place], columns[place]) for place in sharing],
+            labels,
+            size and size + first.ordinal,
+        )
+        match(first.shape, (len(labels) - first.ordinal,), first.name, sizes)
+        for place, each in zip(sharing, coded, strict=True):
+            columns[place], found[declared[place].name] = each, labels
+    return found
 
 
-def read_constants(
-    model: Model[Any], given: Sequence[Any], sizes: dict[str, int]
-) -> tuple[Any, ...]:
-    """Check the constants, and enter in `sizes` those that are the size of an axis."""
-    axes = {axis for parameter in model.parameters for axis in parameter.shape}
-    axes.update(axis for column in model.data for axis in column.shape)
-    numbers = []
-    for (name, default), value in zip(model.constants.items(), given, strict=True):
-        if not isinstance(value, int | float | np.number) or not isfinite(value):
-            raise ValueError(f"{spoken(name)} must be a finite number, not {value!r}")
-        for axis in axes & {name, spoken(name)}:
-            assert isinstance(axis, str)
-            if value < 1 or value != int(value):
-                raise ValueError(f"{axis} is a size, so it cannot be {value!r}")
-            # Parameters fitted at another size say so, without its being repeated.
-            if sizes.setdefault(axis, int(value)) != value and value != default:
-                raise ValueError(
-                    f"{axis} is {value}, but the parameters have {sizes[axis]}"
-                )
-            value = sizes[axis]
-        numbers.append(np.float64(value))
-    return tuple(numbers)
+def _is_flat(given: Any) -> bool:
+    return getattr(given, "shape", ())[1:] in ((), (1,))
 
 
-def _array(column: Column, given: Any, name: str, sizes: Mapping[str, int]) -> Any:
+def _array(column: Column, given: Any, sizes: Mapping[str, int]) -> Any:
     """Return a piece of data with rows first and its other axes as declared."""
+    name = column.spoken
     if is_sparse(given):
-        if not column.sparse or given.ndim != 2 or given.dtype.kind not in "fiub":
+        real = given.ndim == 2 and given.dtype.kind in "fiub"
+        if column.one_hot or not (column.sparse and real):
             raise ValueError(
                 f"{name} can be sparse only as a real matrix that the formula just "
-                "multiplies with @; pass a dense array"
+                "multiplies with @; pass a dense array, or labels for one-hot data"
             )
         return given.tocsr()
-    if column.one_hot:
+    if column.one_hot or column.ordinal:
+        if is_categorical(given) or (isinstance(given, Encoded) and given.ndim == 1):
+            return getattr(given, "array", given)
         given = np.atleast_1d(as_array(given, name))
-        if given.shape[1:] in ((), (1,)):
+        if _is_flat(given):
             return given.reshape(-1)
     array = as_numbers(given, name)
     if not column.shape:
-        return array.reshape(-1) if array.shape[1:] in ((), (1,)) else array
+        return array.reshape(-1) if _is_flat(array) else array
     if array.ndim <= 1 and len(column.shape) == 1:
         axis = column.shape[0]
         width = sizes.get(axis, 1) if isinstance(axis, str) else axis
         return array.reshape((1, -1) if array.size == width else (-1, 1))
     return np.atleast_1d(array)
-
-
-def _match(
-    axes: Sequence[str | int], shape: Sequence[int], name: str, sizes: dict[str, int]
-) -> None:
-    """Learn sizes from a shape, or check it against those already known."""
-    if len(axes) != len(shape):
-        wanted = f"({', '.join(map(str, axes))})" if axes else "one number"
-        raise ValueError(f"{name} gives shape {tuple(shape)} where {wanted} is needed")
-    for axis, size in zip(axes, shape, strict=True):
-        expected = sizes.setdefault(axis, size) if isinstance(axis, str) else axis
-        if size != expected or not size:
-            what = axis if isinstance(axis, str) else "entries"
-            raise ValueError(
-                f"{name} has {size} {what}, where the model and its parameters need "
-                f"{expected or 'some'}; data has its rows on the first axis"
-            )
 
 
 def _same_length(

@@ -4,24 +4,16 @@ A block's products are too small for BLAS to share out. Its threads spin while t
 wait, which on a busy machine has made a fit a hundred times slower.
 """
 
-import ctypes
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
-from threading import Lock
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
+from queue import SimpleQueue
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
-import numpy as np
-
 T = TypeVar("T")
-
-# As NumPy's wheels name OpenBLAS's functions, and as other builds do.
-OPENBLAS = ("scipy_openblas_{}_num_threads64_", "openblas_{}_num_threads")
-
-_lock = Lock()
-_held: list[int] = []  # for each pass under way, the count to restore after the last
 
 
 def cores() -> int:
@@ -32,31 +24,77 @@ def cores() -> int:
     return min(found, int(asked)) if asked.isdigit() else found
 
 
+class _Process:
+    """What the threads of one process share. `_lock` guards it."""
+
+    def __init__(self) -> None:
+        self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self.helpers = 0
+        self.holders = 0  # of BLAS to one thread
+        self.blas_limit = ExitStack()
+
+    def start_helpers(self, wanted: int) -> int:
+        """Return how many helpers run, after starting as many as the platform lets.
+
+        A `ThreadPoolExecutor` queues its job first, and keeps it if no thread starts.
+        """
+        with _lock, suppress(RuntimeError):
+            while self.helpers < wanted:
+                Thread(target=self._serve, name="derive-gd", daemon=True).start()
+                self.helpers += 1
+        return min(self.helpers, wanted)
+
+    def _serve(self) -> None:
+        while True:
+            self.jobs.get()()
+
+
+_lock, _process = Lock(), _Process()
+
+
+def _start_afresh() -> None:
+    """Forget the parent's threads in a forked child, and give BLAS back its own."""
+    global _process
+    _process.blas_limit.close()
+    _process = _Process()
+    _lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire,
+        after_in_parent=_lock.release,
+        after_in_child=_start_afresh,
+    )
+
+
 def map_in_threads(work: Callable[[int], T], items: range, threads: int) -> list[T]:
-    """Return the results in order, with OpenBLAS held to one thread meanwhile.
+    """Return the results in order, with BLAS held to one thread meanwhile.
 
     The caller works too, so it never waits for a helper that has not yet begun.
     """
     left, results = deque(items), {}
+    errors: list[BaseException] = []
 
-    def take_turns() -> None:
-        try:
-            while (item := _next(left)) is not None:
-                results[item] = work(item)
-        finally:
-            left.clear()  # after an error, the others stop too
+    def take_turns(busy: Lock) -> None:
+        with busy:
+            try:
+                while (item := _next(left)) is not None:
+                    results[item] = work(item)
+            except BaseException as error:  # raised again in the caller's thread
+                errors.append(error)
+                left.clear()
 
     with one_blas_thread():
-        helpers = []
-        with suppress(RuntimeError):  # none start once the main thread has ended
-            for _ in range(threads - 1):
-                helpers.append(_pool(os.getpid()).submit(take_turns))
-        try:
-            take_turns()
-        finally:
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
+        helpers = [Lock() for _ in range(_process.start_helpers(threads - 1))]
+        for busy in helpers:
+            _process.jobs.put(partial(take_turns, busy))
+        take_turns(Lock())
+        for busy in helpers:
+            with busy:
+                pass
+    if errors:
+        raise errors.pop(0)
     return [results[item] for item in items]
 
 
@@ -68,34 +106,27 @@ def _next(left: deque[int]) -> int | None:
 
 
 @cache
-def _pool(process: int) -> Any:
-    """Return this process's helpers. A fork has none of its parent's threads."""
-    from concurrent.futures import ThreadPoolExecutor  # slow to import
-
-    return ThreadPoolExecutor(thread_name_prefix="derive-gd")
-
-
-@cache
-def _openblas() -> tuple[Any, Any]:
-    """Return the getter and setter of the thread count; idle ones for another BLAS."""
-    library = ctypes.CDLL(vars(np.linalg)["_umath_linalg"].__file__)
-    for name in OPENBLAS:
-        if hasattr(library, name.format("get")):
-            return library[name.format("get")], library[name.format("set")]
-    return (lambda: 1), (lambda count: None)
+def _blas() -> Any:
+    """Return threadpoolctl's hold on BLAS. A trainer runs without it too."""
+    try:
+        from threadpoolctl import ThreadpoolController
+    except ImportError:
+        return None
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Hold OpenBLAS to one thread, in the whole process, while anyone asks."""
-    get, put = _openblas()
+    """Hold BLAS to one thread, in the whole process, while anyone asks."""
+    process = _process
     with _lock:
-        _held.append(_held[0] if _held else get())
-        put(1)
+        if not process.holders and _blas() is not None:
+            process.blas_limit.enter_context(_blas().limit(limits=1))
+        process.holders += 1
     try:
         yield
     finally:
         with _lock:
-            before = _held.pop()
-            if not _held:
-                put(before)
+            process.holders -= 1
+            if not process.holders:
+                process.blas_limit.close()

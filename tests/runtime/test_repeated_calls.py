@@ -1,4 +1,4 @@
-"""A second call with the same shapes skips work, and must skip no check."""
+"""A second call finds its layout in a cache, and must skip no check."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,6 @@ def again(logistic, rng):
     params = {"w": rng.normal(size=2), "b": 0.5}
     x, y = rng.normal(size=(6, 2)), rng.random(6)
     first = logistic.loss_and_gradient(params, x, y)
-    assert logistic._MODEL.recent[0] is not None
     return first, params, x, y
 
 

@@ -1,0 +1,163 @@
+"""Data frames: columns matched by name, rows by index, and categorical features.
+
+Nothing here imports pandas. A frame is whatever has headings and a column for each.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..model import Array
+from ..parameters import Coding, feature_names
+from .columns import as_numbers
+from .labels import Encoded, Factor, factorize, is_categorical, listed, placed
+
+# Each category is a dense column of features, where `a[g]` would need none.
+MOST_CATEGORIES = 1000
+
+
+def headings_of(given: Any) -> list[Any] | None:
+    """Return the names of a frame's columns, or None for anything else."""
+    for attribute in ("column_names", "columns"):  # Arrow's `columns` are the data
+        if hasattr(type(given), attribute):
+            return list(getattr(given, attribute))
+    return None
+
+
+def index_of(given: Any) -> Any:
+    """Return a pandas object's index, or None."""
+    return given.index if hasattr(type(given), "iloc") else None
+
+
+def has_own_index(given: Any) -> bool:
+    """Tell a pandas object whose index says more than 0, 1, 2, ..."""
+    index = index_of(given)
+    return index is not None and index.tolist() != list(range(len(index)))
+
+
+def check_aligned(data: Mapping[str, Any]) -> None:
+    """Refuse pandas objects whose rows would be paired otherwise by their indexes."""
+    indexed = [
+        (n, i) for n, given in data.items() if (i := index_of(given)) is not None
+    ]
+    for name, index in indexed[1:]:
+        first, usual = indexed[0]
+        if len(index) == len(usual) and not index.equals(usual):
+            raise ValueError(
+                f"{name} and {first} have different indexes, so their rows may not "
+                f"belong together; match them with {name}.loc[{first}.index], or pass "
+                f"{name}.to_numpy() to pair the rows by position"
+            )
+
+
+def features_of(
+    given: Any, name: str, fitted: Coding | None
+) -> tuple[Any, Coding | None]:
+    """Return a frame as features, coded as in a fit if there was one, and the coding.
+
+    A series that is indexed by headings is one row. All else is left as it is.
+    """
+    if isinstance(given, Encoded):
+        return given, given.meaning
+    if fitted and _is_row(given, fitted):
+        given = given.to_frame().T.infer_objects()
+    headings = headings_of(given)
+    if headings is None:
+        return given, None
+    if len(set(headings)) < len(headings):
+        twice = next(each for each in headings if headings.count(each) > 1)
+        raise ValueError(f"{name} has two columns named {twice!r}; rename one")
+    if lacking := [each for each in fitted or () if each not in headings]:
+        raise ValueError(
+            f"{name} lacks the fitted columns {listed(lacking)}; it has "
+            f"{listed(headings)}. Rename them, or pass an array in the fit's order"
+        )
+    numeric = all(
+        getattr(t, "kind", "O") in "fiub" for t in getattr(given, "dtypes", "O")
+    )
+    if numeric and (
+        not fitted or list(fitted.items()) == [(h, None) for h in headings]
+    ):
+        return given, dict.fromkeys(headings)  # in one piece, and often with no copy
+    columns = {
+        heading: _column(
+            given[heading], f"{name}'s column {heading!r}", heading, fitted
+        )
+        for heading in fitted or headings
+    }
+    features = expanded(columns, name, fitted)
+    return features, features.meaning
+
+
+def _is_row(given: Any, fitted: Coding) -> bool:
+    """Tell a series that is indexed by a fit's headings, or can only be a row."""
+    if index_of(given) is None or given.ndim > 1 or not has_own_index(given):
+        return False
+    return len(fitted) > 1 or given.index.tolist() == list(fitted)
+
+
+def _column(
+    given: Any, name: str, heading: Any, fitted: Coding | None
+) -> Array | Factor:
+    """Return a column's numbers, or its categories."""
+    if fitted:
+        categorical = fitted[heading] is not None
+    else:
+        categorical = is_categorical(given) or _is_text(np.asarray(given))
+    if not categorical:
+        return as_numbers(given, name)
+    factor = factorize(given, name, keep_order=True)
+    if not fitted and len(factor[0]) == len(factor[1]) > 2:
+        raise ValueError(f"{name} only names the rows, so it is no feature; drop it")
+    return factor
+
+
+def _is_text(values: Array) -> bool:
+    """Tell words from numbers that are held as text, even with a stray word."""
+    if values.dtype.kind not in "OUT":
+        return False
+    texts = [cell for cell in set(values.tolist()) if isinstance(cell, str)]
+    words = [text for text in texts if not _is_number(text)]
+    numbers = any(isinstance(c, int | float) and c == c for c in values.tolist())
+    return 2 * len(words) > len(texts) and not numbers
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def expanded(
+    columns: Mapping[Any, Array | Factor], name: str, coding: Coding | None = None
+) -> Encoded:
+    """Return columns side by side, with a 0/1 feature for each category but the first.
+
+    This is treatment coding. Without a `coding`, the categories keep their order.
+    """
+    if coding is None:
+        coding = {h: c[0] if isinstance(c, tuple) else None for h, c in columns.items()}
+    for heading, levels in coding.items():
+        if levels and len(levels) > MOST_CATEGORIES:
+            raise ValueError(
+                f"{name}'s column {heading!r} has {len(levels):,} categories, and a "
+                f"feature may have {MOST_CATEGORIES:,}; leave it out of {name}, and "
+                "give each label a parameter in the formula, as in w @ x + a[group]"
+            )
+    first = next(iter(columns.values()), ())
+    rows = len(first[1] if isinstance(first, tuple) and first else first)
+    matrix, at = np.empty((len(feature_names(coding)), rows)), 0
+    for heading, levels in coding.items():
+        column = columns[heading]
+        if levels is None:
+            part: Sequence[Any] | Array = [column]
+        else:
+            assert isinstance(column, tuple)
+            codes = placed(column, tuple(levels), f"{name}'s column {heading!r}")
+            part = codes == np.arange(1, len(levels))[:, None]
+        matrix[at : at + len(part)] = part
+        at += len(part)
+    return Encoded(matrix.T, coding)

@@ -1,0 +1,150 @@
+"""A one-hot matrix of many levels, held as the number of each row's level.
+
+`p[g]` is the product `p @ g`. Here that product is a gather, its adjoint is a
+`bincount`, and nothing of size levels × rows is made.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from ..model import Array
+
+Term = tuple[Array, Any]  # each row's level, and its value: None for 1, or per row
+
+
+@dataclass(frozen=True, eq=False)
+class Indicator(NDArrayOperatorsMixin):
+    """A sparse ``(levels, rows)`` matrix: a sum of terms with one entry in each row.
+
+    A column of labels is one term, `x*g` is one term with values, and `home - away`
+    is two. It does what kernels and designs do with a SciPy sparse matrix.
+    """
+
+    levels: int
+    terms: tuple[Term, ...]
+
+    ndim = 2
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.levels, len(self.terms[0][0])
+
+    @property
+    def T(self) -> "Transposed":  # noqa: N802
+        return Transposed(self)
+
+    def gather(self, by_level: Array) -> Array:
+        """Return `by_level @ self`: what each row takes from its level."""
+        first, *rest = (
+            _times(by_level.take(codes, axis=-1), values)
+            for codes, values in self.terms
+        )
+        return np.asarray(sum(rest, first))
+
+    def scatter(self, by_row: Array) -> Array:
+        """Return `by_row @ self.T`: the sum over the rows of each level."""
+        if by_row.ndim > 1:
+            return np.stack([self.scatter(each) for each in by_row])
+        first, *rest = (
+            np.bincount(codes, _times(by_row, values), self.levels)
+            for codes, values in self.terms
+        )
+        return np.asarray(sum(rest, first))
+
+    def crossed(self, other: Any) -> Array:
+        """Return `self @ other.T`, dense, where the other is sparse too."""
+        width = other.shape[0]
+        if isinstance(other, Indicator):
+            pairs = [
+                (codes * width + theirs, _times(values, factor))
+                for codes, values in self.terms
+                for theirs, factor in other.terms
+            ]
+        else:
+            entries, pairs = other.tocoo(), []
+            for codes, values in self.terms:
+                picked = values[entries.col] if np.ndim(values) else values
+                cells = codes[entries.col] * width + entries.row
+                pairs.append((cells, _times(entries.data, picked)))
+        table = np.zeros(self.levels * width)
+        for cells, values in pairs:
+            np.add.at(table, cells, 1.0 if values is None else values)
+        return table.reshape(self.levels, width)
+
+    def multiply(self, other: Any) -> "Indicator":
+        """Multiply entry by entry: by a number for each row, or by an indicator."""
+        if not isinstance(other, Indicator):
+            factor = other[0] if np.ndim(other) == 2 else other
+            terms = [(codes, _times(values, factor)) for codes, values in self.terms]
+        else:
+            terms = [
+                (codes, _times(_times(values, factor), _same(codes, theirs)))
+                for codes, values in self.terms
+                for theirs, factor in other.terms
+            ]
+        return Indicator(self.levels, tuple(terms))
+
+    def toarray(self) -> Array:
+        dense = np.zeros(self.shape)
+        for codes, values in self.terms:
+            dense[codes, np.arange(len(codes))] += 1.0 if values is None else values
+        return dense
+
+    def _each(self, function: Callable[..., Any], *others: "Indicator") -> "Indicator":
+        """Apply a function to the values of indicators that have the same entries."""
+        terms = [
+            (like[0][0], function(*(1.0 if v is None else v for _, v in like)))
+            for like in zip(*(each.terms for each in (self, *others)), strict=True)
+        ]
+        return Indicator(self.levels, tuple(terms))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> Any:
+        a, b = operands[0], operands[-1]
+        if ufunc is np.matmul:
+            if a is not self:
+                return self.gather(a)
+            dense = isinstance(b, np.ndarray)
+            return self.scatter(b.T).T if dense else self.crossed(b.T)
+        if ufunc is np.multiply:
+            return self.multiply(b if a is self else a)
+        if ufunc is np.divide and not isinstance(b, Indicator):
+            return self._each(lambda values: values / b)
+        if ufunc in (np.negative, np.isfinite):
+            return self._each(ufunc)
+        if ufunc in (np.add, np.subtract) and type(a) is type(b):
+            more = b if ufunc is np.add else -b
+            return Indicator(self.levels, a.terms + more.terms)
+        return NotImplemented
+
+    def __array_function__(self, function: Any, _: Any, args: Any, __: Any) -> Any:
+        if function is np.where:  # as `finite` calls it, with 0 for the last
+            return self._each(lambda keep, v: np.where(keep, v, args[2]), args[1])
+        return self.shape if function is np.shape else NotImplemented
+
+
+@dataclass(frozen=True, eq=False)
+class Transposed:
+    """An indicator with its rows first, as the right side of a product."""
+
+    T: Indicator
+
+    __array_ufunc__ = None  # so that NumPy leaves the product to this class
+
+    def __rmatmul__(self, left: Any) -> Array:
+        if isinstance(left, np.ndarray):
+            return self.T.scatter(left)
+        if isinstance(left, Indicator):
+            return left.crossed(self.T)
+        return self.T.crossed(left).T
+
+
+def _times(a: Any, b: Any) -> Any:
+    return b if a is None else a if b is None else a * b
+
+
+def _same(codes: Array, others: Array) -> Array | None:
+    return None if codes is others else codes == others

@@ -1,0 +1,78 @@
+"""Values that the user gives for parameters: whole, by label, or for one entry."""
+
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from ..layout import Layout
+from ..model import Array
+from ..parameters import NAMING, spoken
+from .blocks import FLOAT
+from .columns import as_numbers, surely_finite
+from .frames import has_own_index, headings_of
+
+
+def parameter_value(layout: Layout[Any], which: int, given: Any, what: str) -> Any:
+    """Return one parameter as kernels take it. A number stands for all its entries."""
+    shape = layout.shapes[which]
+    if shape:
+        plain = type(given) is np.ndarray and given.dtype is FLOAT
+        if plain and given.shape == shape and surely_finite(given):
+            return given
+    elif isinstance(given, float) and isfinite(given):
+        return np.float64(given)
+    name = layout.names[which]
+    values, is_set = given_values(layout, {name: given}, what)
+    where = layout.slices[which]
+    for entry in np.flatnonzero(~is_set[where])[:1] + where.start:
+        raise ValueError(f"{what} lacks a value for {layout.label(entry)}")
+    return values[where].reshape(shape)[()]
+
+
+def given_values(
+    layout: Layout[Any], named: Mapping[str, Any], what: str
+) -> tuple[Array, Array]:
+    """Return a flat vector of checked values, and which of its entries were given.
+
+    `named` comes from `by_name`. A single entry overrides its whole parameter.
+    """
+    values, is_set = np.zeros(layout.size), np.zeros(layout.size, bool)
+    for name, given in by_entry(layout, named).items():
+        places, label = layout.places(name, what), f"{what}: {spoken(name)}"
+        value = as_numbers(given, label)
+        if value.size == 1:
+            value = value.reshape(())
+        elif value.shape != places.shape:
+            raise ValueError(
+                f"{label} has shape {value.shape}, and must have {places.shape}"
+            )
+        if not np.isfinite(value).all():
+            raise ValueError(f"{label} is not finite")
+        values[places], is_set[places] = value, True
+    return values, is_set
+
+
+def by_entry(layout: Layout[Any], named: Mapping[str, Any]) -> dict[str, Any]:
+    """List whole parameters and then single entries, with values by label as these."""
+    whole, single = {}, {}
+    for name, given in named.items():
+        if "[" in name:
+            single[name] = given
+        elif name != NAMING and _is_by_label(layout, name, given):
+            cells = given.stack() if headings_of(given) else given
+            for key, value in cells.items():
+                label = ", ".join(map(str, key)) if isinstance(key, tuple) else key
+                single.setdefault(f"{name}[{label}]", value)
+        elif name != NAMING:
+            whole[name] = given
+    return whole | single
+
+
+def _is_by_label(layout: Layout[Any], name: str, given: Any) -> bool:
+    """Tell a dict, or pandas values along labelled axes with an index of their own."""
+    if not has_own_index(given):
+        return isinstance(given, Mapping)
+    axes = layout.model.parameters[layout.names.index(name)].shape
+    return len(axes) == given.ndim and all(axis in layout.axes for axis in axes)
