@@ -123,7 +123,7 @@ class Indicator(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, _: Any, args: Any, __: Any) -> Any:
         if function is np.where:  # as `finite` calls it, with 0 for the last
             return self._each(lambda keep, v: np.where(keep, v, args[2]), args[1])
-        return self.shape if function is np.shape else NotImplemented
+        return {np.shape: self.shape, np.ndim: self.ndim}.get(function, NotImplemented)
 
 
 @dataclass(frozen=True, eq=False)
