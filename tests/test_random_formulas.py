@@ -13,7 +13,7 @@ from derive.check import check_module
 from derive.driver import trainer_of
 from derive.errors import InputError
 from derive.language import load, problem_of
-from derive.language.functions import BY_SPELLING, SHORTHANDS, TENSOR_ARITY
+from derive.language.functions import BY_SPELLING, SHORTHANDS
 from derive.language.syntax import COMPARISONS
 
 SEEDS = range(int(os.environ.get("DERIVE_GD_FORMULAS", "80")))
@@ -196,5 +196,6 @@ def test_the_draws_cover_the_grammar():
         _, problem = next(specs(seed))
         nodes = [node for step in problem.steps for node in step.formula.tree.walk()]
         seen |= {node.text if node.kind == "call" else node.kind for node in nodes}
-    assert {"@", "T", "where", "max", "abs", "**", "/", *TENSOR_ARITY} <= seen
+    assert {"@", "T", "where", "max", "abs", "**", "/"} <= seen
+    assert {"sum", "logsumexp", "softmax", "outer"} <= seen
     assert len(seen & {*OF_REALS, *OF_POSITIVES}) >= 20

@@ -30,7 +30,7 @@ _SHOWN = 5
 
 
 @dataclass(frozen=True)
-class _Edge:
+class Edge:
     """A point, and the variables that make it an edge."""
 
     point: Point
@@ -39,7 +39,7 @@ class _Edge:
 
 @dataclass(frozen=True)
 class _Loss:
-    edge: _Edge
+    edge: Edge
     what: str
     found: float
     true: float
@@ -51,16 +51,17 @@ class _Loss:
 
 
 def accuracy(
-    space: Space, module: ModuleType, samples: Sequence[Sample], work: int
+    space: Space, module: ModuleType, samples: Sequence[Sample], work: int, second: bool
 ) -> Check:
-    """Measure the loss, the prediction, the gradient and the Hessian's diagonal."""
+    """Measure the loss, the prediction, the gradient, and with `second` the Hessian's
+    diagonal."""
     name = space.problem.name
     entries = min(len(space.problem.parameters), _MOST_ENTRIES)
-    edges = _edges(space, samples[0].rows)[: max(4, _EFFORT // (work * entries))]
+    edges = edge_points(space, samples[0].rows)[: max(4, _EFFORT // (work * entries))]
     measured, worst, losses = 0, 0.0, []
     for edge in edges:
         try:
-            found = list(_measure(space, module, edge))
+            found = list(_measure(space, module, edge, second))
         except Exception as error:  # An edited module may raise anything.
             detail = f"{raised(error)}\nat {written(edge.point)}"
             return Check(name, "accuracy", False, None, detail)
@@ -90,12 +91,12 @@ def _worst(losses: list[_Loss]) -> Iterator[str]:
         )
 
 
-def _edges(space: Space, rows: Sequence[Point]) -> list[_Edge]:
+def edge_points(space: Space, rows: Sequence[Point]) -> list[Edge]:
     """List edge points, so that any leading part of the list covers all variables."""
     problem, base = space.problem, rows[0]
 
-    def edge(changes: Point) -> _Edge:
-        return _Edge(base | changes, tuple(changes))
+    def edge(changes: Point) -> Edge:
+        return Edge(base | changes, tuple(changes))
 
     targets: list[Point] = [{}]
     if problem.data[-1].name == "y":
@@ -150,7 +151,9 @@ def _ties(space: Space, base: Point) -> Iterator[Point]:
             yield {"y": space.inside(y, yhat * (1 + offset))}
 
 
-def _measure(space: Space, module: ModuleType, edge: _Edge) -> Iterator[_Loss]:
+def _measure(
+    space: Space, module: ModuleType, edge: Edge, second: bool
+) -> Iterator[_Loss]:
     """Yield the error of each quantity that exists and is well conditioned here."""
     places = space.split(np.arange(space.flat(edge.point).size))
     names = sorted(
@@ -165,18 +168,23 @@ def _measure(space: Space, module: ModuleType, edge: _Edge) -> Iterator[_Loss]:
     if truths[0] is None:
         return
     public = Public(space, module, Sample([edge.point], np.ones(1)))
-    both, hessian = public.loss_and_gradient(), public.hessian().hessian
-    assert both.gradient is not None and hessian is not None
+    both = public.loss_and_gradient()
+    hessian = public.hessian().hessian if second else None
+    assert both.gradient is not None
     losses = (public.loss().loss, both.loss)
     found = {
         "the loss": max(losses, key=lambda loss: _error(loss, truths[0])),
         "yhat": public.predict().flat[0],
     }
-    for label, entry in chosen.items():
-        unit = np.eye(1, both.gradient.size, entry)[0]
-        column = hessian(unit) if callable(hessian) else hessian[entry]
+    for place, (label, entry) in enumerate(chosen.items()):
         found[f"dE/d{label}"] = both.gradient[entry]
-        found[f"d2E/d{label}2"] = column[entry]
+        if callable(hessian):
+            unit = np.eye(1, both.gradient.size, entry)[0]
+            found[f"d2E/d{label}2"] = hessian(unit)[entry]
+        elif hessian is not None:
+            found[f"d2E/d{label}2"] = hessian[entry, entry]
+        else:
+            found[f"d2E/d{label}2"] = truths[3 + 2 * place] = None
     errors = list(map(_error, found.values(), truths))
     conditions = [0.0] * len(errors)
     for rounded in _rounded(space, edge.point):

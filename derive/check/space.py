@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, permutations
 from math import prod
 from typing import Any, TypeAlias
 
@@ -41,13 +41,15 @@ class Sample:
 class Space:
     """A problem at small sizes, with the seeded generator for all its points."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, lengths: Sequence[int] = _SIZES) -> None:
+        """`lengths` are given in turn to the named axes."""
         self.problem = problem
         self.random = np.random.default_rng(0)
-        self.sizes = _sizes(problem)
+        self.sizes = _sizes(problem, lengths)
         self.variables = {each.name: each for each in problem.variables}
         self.entries = sum(prod(self.shape(each)) for each in problem.variables)
         self._trees = {s.symbol.name: s.formula.tree for s in problem.steps[:-1]}
+        self._levels = _levels(problem)
 
     def shape(self, variable: Variable) -> tuple[int, ...]:
         axes = variable.symbol.axes
@@ -97,6 +99,10 @@ class Space:
             return np.eye(1, shape[0], int(self.random.integers(shape[0]))).ravel()
         if symbol.values:
             return np.array(self.random.choice(symbol.values, shape))
+        if symbol.rows and variable.name in self._levels and self.random.random() < 0.6:
+            return self.inside(
+                variable, self.random.choice(self._levels[variable.name])
+            )
         value = self.random.uniform(0.2, 1.6, shape)
         if not positive:
             value *= self.random.choice([-1, 1], shape)
@@ -117,11 +123,25 @@ class Space:
         return np.asarray(value)
 
 
-def _sizes(problem: Problem) -> dict[str, int]:
+def _levels(problem: Problem) -> dict[str, list[float]]:
+    """List the numbers that each name is tested against, as in `y == 2`.
+
+    A formula may well be defined at these alone.
+    """
+    levels: dict[str, list[float]] = {}
+    for step in problem.steps:
+        for node in step.formula.tree.walk():
+            for name, number in permutations(node.args if node.kind == "==" else (), 2):
+                if (name.kind, number.kind) == ("name", "number"):
+                    levels.setdefault(name.text, []).append(float(number.text))
+    return levels
+
+
+def _sizes(problem: Problem, lengths: Sequence[int]) -> dict[str, int]:
     """Choose the size of each named axis. A start that is a list fixes its own."""
     axes = [axis for each in problem.variables for axis in each.symbol.axes]
     named = dict.fromkeys(axis for axis in axes if isinstance(axis, str))
-    free = [size for size in _SIZES if size not in axes] or _SIZES
+    free = [size for size in lengths if size not in axes] or lengths
     sizes = dict(zip(named, cycle(free), strict=False))
     for each in problem.parameters:
         for axis, size in zip(each.symbol.axes, np.shape(each.value), strict=False):

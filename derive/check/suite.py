@@ -1,7 +1,9 @@
 """Every check of one module, at every sample."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from math import isfinite
 from types import ModuleType
 
@@ -10,6 +12,7 @@ import numpy as np
 from derive.check.accuracy import accuracy
 from derive.check.compare import Comparison, Outcome
 from derive.check.kinks import kink_outcomes, rounded_outcomes
+from derive.check.outside import outside_outcomes, outside_samples
 from derive.check.readings import Kernels, Public
 from derive.check.report import Check, counted, raised, written
 from derive.check.search import Search
@@ -23,9 +26,16 @@ _Test = Callable[[], Iterable[Outcome]]
 
 @np.errstate(all="ignore")
 def check_module(
-    problem: Problem, module: ModuleType, *, edges: bool = False
+    problem: Problem,
+    module: ModuleType,
+    *,
+    edges: bool = False,
+    standalone: bool = False,
 ) -> list[Check]:
-    """Compare a module with its formula, and with `edges` report its accuracy too."""
+    """Compare a module with its formula, and with `edges` report its accuracy too.
+
+    A `standalone` module takes no weights, and has no Hessian and no kernels.
+    """
     space = Space(problem)
     if space.entries > MOST_ENTRIES:
         detail = (
@@ -39,33 +49,50 @@ def check_module(
     except CheckError as error:
         return [Check(problem.name, "points", False, None, str(error))]
 
+    if standalone:
+        samples = [replace(each, weight=np.ones(len(each.rows))) for each in samples]
+
     results: dict[str, list[tuple[Sample, Outcome]]] = {}
+
+    def run(name: str, sample: Sample, test: _Test) -> None:
+        found = results.setdefault(name, [])
+        if not any(outcome.fault for _, outcome in found):
+            found += [(sample, outcome) for outcome in _run(test)]
+
     for sample in samples:
+        public = Public(space, module, sample)
         comparison = Comparison(space, sample, search.work)
-        for name, test in _tests(Public(space, module, sample), comparison):
-            found = results.setdefault(name, [])
-            if not any(outcome.fault for _, outcome in found):
-                found += [(sample, outcome) for outcome in _run(test)]
+        inner = () if standalone else _inner_tests(public, comparison)
+        for name, test in chain(_tests(public, comparison), inner):
+            run(name, sample, test)
+    for sample in outside_samples(space, samples[0].rows, search.work):
+        public = Public(space, module, sample)
+        run("domain", sample, partial(outside_outcomes, public, kernels=not standalone))
     checks = [_summary(problem, name, found) for name, found in results.items()]
     if edges and all(check.ok for check in checks):
-        checks.append(accuracy(space, module, samples, search.work))
+        checks.append(accuracy(space, module, samples, search.work, not standalone))
     return checks
 
 
 def _tests(public: Public, comparison: Comparison) -> Iterator[tuple[str, _Test]]:
     by_parameter = cache(lambda: comparison.by_parameter(public.gradient()))
-    kernels = cache(lambda: Kernels(public))
 
     def parameter(name: str) -> list[Outcome]:
         return [by_parameter()[name]]
-
-    def kernel(name: str) -> Iterator[Outcome]:
-        return comparison.reading(getattr(kernels(), name)())
 
     yield "predict", lambda: [comparison.predictions(public.predict())]
     yield "loss", lambda: comparison.reading(public.loss())
     for each in public.space.problem.parameters:
         yield f"dE/d{each.name}", partial(parameter, each.name)
+
+
+def _inner_tests(public: Public, comparison: Comparison) -> Iterator[tuple[str, _Test]]:
+    """Yield the tests of what only a module on the runtime has."""
+    kernels = cache(lambda: Kernels(public))
+
+    def kernel(name: str) -> Iterator[Outcome]:
+        return comparison.reading(getattr(kernels(), name)())
+
     yield "loss_and_gradient", lambda: comparison.reading(public.loss_and_gradient())
     yield "hessian", lambda: comparison.reading(public.hessian())
     yield "curvature kernel", partial(kernel, "curvature")
@@ -102,6 +129,8 @@ def _summary(problem: Problem, name: str, found: list[tuple[Sample, Outcome]]) -
     errors = [float(o.error) for _, o in found if o.error is not None]
     rows = sum({id(sample): len(sample.rows) for sample, _ in found}.values())
     detail = counted(rows, "point")
+    if name == "domain":
+        detail = f"undefined, as the formula is, at {detail}"
     if len(errors) < len(found):
         detail += "; at some, only to within the rounding of the formula as typed"
     return Check(problem.name, name, True, max(errors, default=None), detail)

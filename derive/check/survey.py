@@ -7,7 +7,7 @@ make rounding look like one.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import inf, log
+from math import inf, isfinite, log
 from typing import Any, NamedTuple, TypeAlias
 
 from derive.check.space import Point
@@ -27,6 +27,9 @@ _EXTREME = 100  # bits, either way; a Hessian holds the square of such a value
 _FLOAT = 1000  # bits
 _TIE = 1e-9  # relative; rounding might take the other branch
 _TIE_FLAW = 100.0
+_STUCK = 10.0
+_PLAINLY = 1e-9  # outside a domain by more than rounding would explain
+_OF_POSITIVES = ("**", "sqrt", "log2", "log10")
 _SPECIAL_COST = 25  # in the table of functions: erf, the gamma functions and the like
 _SPECIAL_WORK = 10
 
@@ -49,6 +52,8 @@ class Survey:
         gaps: Of each kink and comparison, for each entry.
         singular: How many operations are at the very end of their domain.
         work: The cost of an evaluation, in operations.
+        outside: The operations that are plainly outside their domains, if they alone
+            make the error undefined.
     """
 
     point: Point
@@ -57,6 +62,7 @@ class Survey:
     gaps: dict[Node, list[Any]]
     singular: int
     work: int
+    outside: frozenset[Node] = frozenset()
 
     @property
     def sides(self) -> set[Side]:
@@ -90,8 +96,12 @@ def survey(problem: Problem, point: Point) -> Survey:
             gaps.setdefault(applied.node, []).append(gap)
     if not all(_fits(mp, result) for result in results):
         failed = [applied for applied in trace if not _fits(mp, applied.result)]
-        flaws = [_cause(mp, a) for a in failed if all(_fits(mp, u) for u in a.args)]
-        return Survey(point, len(failed) + 1, flaws, gaps, 0, work)
+        causes = [a for a in failed if all(_fits(mp, u) for u in a.args)]
+        flaws = [_cause(mp, applied) for applied in causes]
+        nans = [applied for applied in causes if mp.isnan(applied.result)]
+        plain = mp.isnan(results[0]) and all(_beyond(a) > _PLAINLY for a in nans)
+        outside = frozenset(applied.node for applied in nans if plain)
+        return Survey(point, len(failed) + 1, flaws, gaps, 0, work, outside)
     flaws, singular = [], 0
     for applied in trace:
         if (gap := applied.gap) is not None:
@@ -109,18 +119,35 @@ def _fits(mp: Any, value: Any) -> bool:
     return bool(mp.isfinite(value) and mp.mag(value) < _FLOAT)
 
 
+def _gaps(applied: Applied) -> Iterator[tuple[Any, int]]:
+    """Yield each argument less an end of its domain, with the sign that it needs."""
+    function = f.BY_SPELLING.get(applied.kind)
+    domains = function.entry.domains if function else ()
+    if applied.kind in _OF_POSITIVES:
+        domains = (f.Interval(0),)
+    for arg, domain in zip(applied.args, domains, strict=False):
+        for end, side in ((domain.low, 1), (domain.high, -1)):
+            if isfinite(end):
+                yield arg - end, side
+
+
+def _beyond(applied: Applied) -> Any:
+    """Return how far an argument is outside its domain; 0 or less, if none is."""
+    return max((-side * gap for gap, side in _gaps(applied)), default=0)
+
+
 def _cause(mp: Any, applied: Applied) -> Flaw:
     """Measure how far an operation's argument is from where it has a result."""
-    function = f.BY_SPELLING.get(applied.kind)
-    edge = function.entry.domain[0] if function else 0
-    gap = applied.args[applied.kind == "/"] - (0 if edge == -inf else edge)
-    return Flaw(float(mp.log1p(abs(gap))), applied.node, gap)
+    broken = (gap for gap, side in _gaps(applied) if side * gap <= 0)
+    gap = next(broken, applied.args[applied.kind == "/"])
+    # An argument that is exactly 0 is no near miss: it most often stays 0 nearby.
+    return Flaw(float(mp.log1p(abs(gap))) if gap else _STUCK, applied.node, gap)
 
 
 def _poor(mp: Any, applied: Applied) -> Iterator[Flaw]:
     node, kind, args, result = applied
     function = f.BY_SPELLING.get(kind)
-    if function and function.entry.domain[0] == -inf:
+    if function and not function.entry.domains:
         if _SATURATED < abs(args[0]) < inf:
             yield Flaw(float(mp.log(abs(args[0]) / _SATURATED)), node, args[0])
     elif kind == "+" and all(args) and not any(map(_is_number, node.args)):

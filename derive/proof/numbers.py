@@ -15,7 +15,7 @@ from derive.language.precision import Arithmetic, Undefined, settle
 from derive.language.quantities import Expr, Quantity, Shape
 from derive.language.reference import Evaluation, flatten
 from derive.proof.claims import Claim
-from derive.proof.entries import Entries, Parts, Place
+from derive.proof.entries import NumericEntries, Parts, Place
 
 _BITS, _MOST_BITS = 256, 1600
 _ROUNDING = 2.0**-180
@@ -32,7 +32,7 @@ class Point:
         return product(*(range(self.sizes[axis]) for axis in axes))
 
 
-class Numbers(Entries[Any]):
+class Numbers(NumericEntries):
     """The entries of expressions at a point."""
 
     def __init__(
@@ -51,6 +51,9 @@ class Numbers(Entries[Any]):
         except Undefined:
             return None
         return value if self.arithmetic.mp.isfinite(value) else None
+
+    def length(self, axis: str | int) -> int:
+        return self.point.sizes[axis]
 
     def variable(self, symbol: Quantity, place: Place) -> Any:
         return self.arithmetic.number(
@@ -99,8 +102,10 @@ def close(a: Any, b: Any) -> bool:
 def _by_name(claim: Claim, numbers: Numbers) -> dict[str, Any]:
     values = {q.name: value.tolist() for q, value in numbers.point.values.items()}
     for symbol, expr in claim.given.items():
-        value = numbers.at(expr)
-        values[symbol.name] = numbers.arithmetic.mp.nan if value is None else value
+        shape = [numbers.length(axis) for axis in symbol.axes]
+        found = (numbers.at(expr, place) for place in numbers.point.places(symbol.axes))
+        entries = [numbers.arithmetic.mp.nan if x is None else x for x in found]
+        values[symbol.name] = np.array(entries, object).reshape(shape)[()]
     return values
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 import sympy
 
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import MEMO, Expr, Quantity, subexpressions
 
 _MOST_TERMS = 64
@@ -22,6 +23,8 @@ def is_positive(expr: Expr, *, or_zero: bool = False) -> bool:
         return expr.low > 0 or (or_zero and expr.low == 0)
     if isinstance(expr, f.Pointwise):
         return isinstance(expr, _NEVER_ZERO) or (or_zero and expr.entry.range[0] >= 0)
+    if isinstance(expr, op.sum):
+        return is_positive(*expr.args, or_zero=or_zero)
     if expr.is_Pow:
         even = expr.exp.is_Integer and expr.exp.is_even
         return (or_zero and even) or is_positive(expr.base, or_zero=or_zero)

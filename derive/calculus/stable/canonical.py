@@ -23,15 +23,14 @@ from derive.calculus.stable.exponentials import (
 )
 from derive.calculus.stable.logarithms import as_logsumexp, log_of
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import (
     MEMO,
     Expr,
     Quantity,
-    Tensor,
     is_active,
     quantities,
     subexpressions,
-    tensor,
 )
 
 _MOST_PASSES = 12
@@ -101,7 +100,9 @@ def sigmoid_in_denominator(expr: Expr) -> Expr:
 
 
 def complement(expr: Expr) -> Expr:
-    """1 - sigmoid(u) is sigmoid(-u) and exp(u) - 1 is expm1(u), with no subtraction."""
+    """1 - σ(u) loses its digits when σ(u) is near 1, and exp(u) - 1 when u is near 0.
+    The equal forms σ(-u) and expm1(u) need no subtraction.
+    """
     if not expr.is_Add:
         return expr
     groups = grouped(expr, is_exponential)
@@ -138,7 +139,9 @@ def normal_tail(expr: Expr) -> Expr:
 
 
 def logarithm(expr: Expr) -> Expr:
-    """A log is taken inside, so that its argument never rounds to 0, 1 or infinity."""
+    """A value can round to 0 or overflow while its log is an ordinary number, so the
+    log is computed directly, without that value.
+    """
     if isinstance(expr, f.log):
         return log_of(*expr.args)
     if isinstance(expr, f.log1p):
@@ -164,16 +167,18 @@ def log_by_branch(expr: Expr) -> Expr:
 
 
 def log_softmax(expr: Expr) -> Expr:
-    """A softmax is taken from its largest entry down, so that it cannot overflow."""
+    """exp(z) overflows once an entry of z passes 709. Subtracting the largest entry
+    from them all leaves the softmax unchanged, and keeps each exponential at most 1.
+    """
     if expr.is_Pow and expr.exp.could_extract_minus_sign():
         level = as_logsumexp(expr.base)
         return expr if level is None else f.exp(expr.exp * level)
     for term in expr.args if expr.is_Add else ():
         scale, level = term.as_coeff_Mul()
-        if isinstance(level, Tensor) and level.operation == "logsumexp":
+        if isinstance(level, op.logsumexp):
             parts = sympy.Add.make_args(-scale * level.args[0])
             if all(part in expr.args for part in parts):
-                shifted = tensor("log_softmax", *level.shapes)(*level.args)
+                shifted = op.log_softmax.over(*level.shapes)(*level.args)
                 return expr - term - sympy.Add(*parts) - scale * shifted
     return expr
 

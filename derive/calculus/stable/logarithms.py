@@ -4,6 +4,7 @@ from functools import reduce
 
 import sympy
 
+from derive.calculus.ordering import is_constant
 from derive.calculus.stable.algebra import grouped, is_positive, powers_of
 from derive.calculus.stable.exponentials import (
     factored,
@@ -13,13 +14,13 @@ from derive.calculus.stable.exponentials import (
     merged,
 )
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Tensor,
     axes_of,
     is_active,
     quantities,
-    tensor,
 )
 
 _ROOT_2 = sympy.sqrt(2)
@@ -27,12 +28,14 @@ _ROOT_2 = sympy.sqrt(2)
 
 def log_of(expr: Expr) -> Expr:
     """Return log(expr), for an expression in canonical form."""
-    if not quantities(expr):
+    if is_constant(expr):
         return log_of_number(expr) if is_positive(expr) else f.log(expr)
     if expr.is_Add:
         return _of_sum(expr)
     if expr.is_Mul or expr.is_Pow:
         return _of_product(expr)
+    if isinstance(expr, op.det):
+        return op.logdet.over(*expr.shapes)(*expr.args)
     if isinstance(expr, Tensor):
         return as_logsumexp(expr) or _of_vector_mixture(expr) or f.log(expr)
     u = expr.args[0] if expr.args else expr
@@ -53,9 +56,9 @@ def log_of(expr: Expr) -> Expr:
 
 def as_logsumexp(expr: Expr) -> Expr | None:
     """Return the log of sum(exp(v)), if that is what the expression is."""
-    summed = isinstance(expr, Tensor) and expr.operation == "sum"
+    summed = isinstance(expr, op.sum)
     if summed and isinstance(expr.args[0], f.exp) and len(expr.shapes[0]) == 1:
-        return tensor("logsumexp", *expr.shapes)(*expr.args[0].args)
+        return op.logsumexp.over(*expr.shapes)(*expr.args[0].args)
     return None
 
 
@@ -80,7 +83,7 @@ def _of_product(product: Expr) -> Expr:
         else:
             total += exponent * log_of(sign * base)
             rest *= sign**exponent
-    return total + (f.log(rest) if quantities(rest) else log_of(rest))
+    return total + (log_of(rest) if is_constant(rest) else f.log(rest))
 
 
 def _has_own_log(base: Expr) -> bool:
@@ -135,16 +138,16 @@ def _of_mixture(total: Expr) -> Expr | None:
 
 def _of_vector_mixture(total: Tensor) -> Expr | None:
     """log(sum(c*exp(v))) or log(c @ exp(v)), with exp(v) scaled to a softmax."""
-    if total.operation not in ("sum", "@") or set(map(len, total.shapes)) != {1}:
+    if not isinstance(total, op.sum | op.matmul) or set(map(len, total.shapes)) != {1}:
         return None
     shape = total.shapes[0]
     for i, operand in enumerate(total.args):
         v = _growth(operand)
-        scaled = isinstance(v, Tensor) and v.operation == "log_softmax"
+        scaled = isinstance(v, op.log_softmax)
         if v is not None and axes_of(v) == shape and not scaled:
-            shares = operand / f.exp(v) * f.exp(tensor("log_softmax", shape)(v))
+            shares = operand / f.exp(v) * f.exp(op.log_softmax.over(shape)(v))
             rest = total.func(*total.args[:i], shares, *total.args[i + 1 :])
-            return tensor("logsumexp", shape)(v) + f.log(rest)
+            return op.logsumexp.over(shape)(v) + f.log(rest)
     return None
 
 

@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 import sympy
 
+from derive.calculus.ordering import is_constant
 from derive.calculus.stable.algebra import is_positive, powers_of, upright
 from derive.calculus.stable.values import constant_value
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Quantity,
@@ -21,7 +23,6 @@ from derive.language.quantities import (
     axes_of,
     is_active,
     quantities,
-    tensor,
 )
 
 
@@ -74,7 +75,7 @@ class Restriction:
             if isinstance(each, Test):
                 mask *= each.mask
             elif axes := axes_of(mask):
-                mask = tensor("sum", axes)(mask)
+                mask = op.sum.over(axes)(mask)
         return mask
 
 
@@ -90,7 +91,7 @@ def not_negative(expr: Expr) -> Iterator[Restriction]:
     for base, exponent in powers_of(expr).items():
         if is_positive(base):
             continue
-        if not (quantities(base) or quantities(exponent)):
+        if is_constant(base**exponent):
             sign *= 1 if constant_value(base**exponent) > 0 else -1
         elif exponent.is_odd:
             primitive = base.as_content_primitive()[1]

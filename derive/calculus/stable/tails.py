@@ -22,7 +22,10 @@ _LEVELLING = (f.sigmoid, f.softplus, f.logaddexp, f.tanh, f.erf, f.erfc)
 
 
 def limit_and_tail(expr: Expr) -> Iterator[Expr]:
-    """A function that levels off is its exact limit plus a small tail."""
+    """Far from 0, a function such as σ is so near its limit that rounding loses the
+    difference. The code keeps the limit and the small difference apart, and both come
+    from the size of the argument, so that nothing overflows.
+    """
     parts = [part for part in factors_within(expr) if isinstance(part, _LEVELLING)]
     for u in dict.fromkeys(upright(_margin(part)) for part in parts):
         if expr.is_Add and not isinstance(u, f.absolute):
