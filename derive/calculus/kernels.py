@@ -8,10 +8,12 @@ import sympy
 
 from derive.calculus.graph import Graph
 from derive.calculus.ports import Port, Term
-from derive.calculus.program import Stage, needed
+from derive.calculus.program import Program, Stage, needed
 from derive.calculus.stable import Form, canonical, stable_form
 from derive.calculus.sweeps import Sweeps, over_rows
-from derive.language.quantities import Expr, Quantity, Shape, Tensor, axes_of, tensor
+from derive.language import Problem
+from derive.language import operations as op
+from derive.language.quantities import Expr, Quantity, Shape, Tensor, axes_of
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,13 @@ class Kernels:
         return Kernel(tuple(needed(stages, exprs)), outputs)
 
 
+def plain_kernel(problem: Problem, exprs: Sequence[Expr]) -> Kernel:
+    """Compute values by row as they stand, where accuracy does not matter."""
+    program = Program(problem)
+    results = [program.let("", expr, chained=True) for expr in exprs]
+    return Kernel(tuple(program.needed(results)), tuple(map(Output, results)))
+
+
 def _share(port: Port, term: Term, slope: Expr) -> Expr:
     """Sum over the rows what a port adds to the gradient by one parameter."""
     if port.symbol == term.parameter:
@@ -149,4 +158,4 @@ def _share(port: Port, term: Term, slope: Expr) -> Expr:
     pair = [(slope, port.symbol.axes), (term.design, axes_of(term.design))]
     (a, first), (b, second) = pair[:: -1 if term.transposed else 1]
     scale, a = a.as_coeff_Mul()
-    return scale * tensor("total", first, second)(a, b)
+    return scale * op.total.over(first, second)(a, b)

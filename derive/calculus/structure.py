@@ -6,11 +6,14 @@ from math import inf
 
 import sympy
 
+from derive.calculus.clues import CORNERS, JUMPS, WAVES
 from derive.calculus.graph import Graph
 from derive.calculus.program import Stage
+from derive.calculus.roles import Role, roles_of, terms_of
 from derive.calculus.stable import canonical, is_positive
 from derive.language import Problem
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Quantity,
@@ -22,12 +25,10 @@ from derive.language.quantities import (
     subexpressions,
 )
 
-WAVES = (f.sin, f.cos, f.tan)
-JUMPS = (*f.CONDITIONS, f.sign)
-CORNERS = (f.absolute, f.maximum, f.minimum)
 # More units than this on a linear predictor are a hidden layer. Nobody reads their
 # parameters one by one, and a search that adds them one at a time would take long.
 _MOST_UNITS = 4
+_MOST_ROLES = 60  # finding each role takes a walk over the whole formula
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class Structure:
     linear: frozenset[Quantity]
     jumps: frozenset[Quantity]
     sparse: frozenset[Quantity]
+    identity: frozenset[Quantity]
+    roles: tuple[Role, ...]
+    terms: tuple[tuple[Quantity, ...], ...]
 
 
 def structure_of(problem: Problem, graph: Graph) -> Structure:
@@ -63,12 +67,21 @@ def structure_of(problem: Problem, graph: Graph) -> Structure:
 
     penalised = {term.parameter for term in terms if has_rows(term.design)}
     for stage in body:
-        if isinstance(stage.expr, Tensor) and stage.expr.operation == "@":
+        if isinstance(stage.expr, op.matmul):
             penalised.update(stage.expr.args if stage.symbol.rows else ())
 
     quadratic = _degree(graph, graph.error, parameters) <= 2
     error, yhat = problem.error.inlined, problem.yhat.inlined
     jumps = set(parameters).intersection(quantities(error)) - _sloped(error)
+    random = [] if quadratic else _network_weights(problem, graph)
+    searched = not (quadratic or random) and len(parameters) <= _MOST_ROLES
+    solved = linear if graph.residual is not None else []
+    inverted = {
+        symbol
+        for part in subexpressions(error)
+        if isinstance(part, op.inverse | op.det | op.logdet)
+        for symbol in quantities(part)
+    }
     return Structure(
         quadratic=quadratic,
         regression=regression,
@@ -77,10 +90,17 @@ def structure_of(problem: Problem, graph: Graph) -> Structure:
         scalar=not any(map(axes_of, subexpressions(error) + subexpressions(yhat)))
         and not any(each.symbol.axes for each in problem.variables),
         penalised=frozenset(penalised.intersection(parameters)),
-        random=frozenset(() if quadratic else _network_weights(problem, graph)),
+        random=frozenset(random),
         linear=frozenset(linear),
         jumps=frozenset(jumps),
         sparse=_sparse(problem, graph, body),
+        identity=frozenset(
+            p
+            for p in parameters
+            if p.axes[:1] * 2 == p.axes != () and (p in inverted or p.symmetric)
+        ),
+        roles=roles_of(problem, solved, regression) if searched else (),
+        terms=terms_of(problem, linear, regression) if searched else (),
     )
 
 
@@ -119,7 +139,8 @@ def _sparse(problem: Problem, graph: Graph, body: list[Stage]) -> frozenset[Quan
         if design.is_Symbol:
             found.add(design)
             continue
-        for summand in sympy.Add.make_args(sympy.expand_mul(design)):
+        inner = design.args[0] if isinstance(design, f.finite) else design
+        for summand in sympy.Add.make_args(sympy.expand_mul(inner)):
             vectors = [part for part in sympy.Mul.make_args(summand) if axes_of(part)]
             if len(vectors) == 1 and vectors[0] in one_hot:
                 found.add(vectors[0])
@@ -148,14 +169,12 @@ def _is_probability(yhat: Expr) -> bool:
         low, high = _range(canonical(yhat))
         return low >= 0 and high <= 1
     if isinstance(yhat, f.exp):  # softmax(z) is exp(z - logsumexp(z))
-        sums = [part for part in subexpressions(yhat) if isinstance(part, Tensor)]
         return any(
-            part.operation == "logsumexp" and yhat.args[0] == part.args[0] - part
-            for part in sums
+            isinstance(part, op.logsumexp) and yhat.args[0] == part.args[0] - part
+            for part in subexpressions(yhat)
         )
     return any(
-        isinstance(base := factor.as_base_exp()[0], Tensor)
-        and base.operation == "sum"
+        isinstance(base := factor.as_base_exp()[0], op.sum)
         and yhat * base == base.args[0]
         and is_positive(base.args[0], or_zero=True)
         for factor in sympy.Mul.make_args(yhat)
@@ -204,7 +223,7 @@ def _degree(graph: Graph, output: Expr, of: Collection[Quantity]) -> float:
             return degrees.get(expr, 0)
         if expr.is_Add or (isinstance(expr, f.where) and not parts[0]):
             return max(parts)
-        if expr.is_Mul or (isinstance(expr, Tensor) and "log" not in expr.operation):
+        if expr.is_Mul or (isinstance(expr, Tensor) and expr.entry.linear):
             return sum(parts)
         if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
             return parts[0] * int(expr.exp)

@@ -5,6 +5,7 @@ from typing import Any
 
 from derive.calculus import Derivation
 from derive.calculus.ports import Port
+from derive.calculus.roles import Role
 from derive.calculus.stable import constant_value
 from derive.emit.layout import (
     Group,
@@ -32,6 +33,7 @@ def model_record(
             penalised=each.symbol in facts.penalised,
             random=each.symbol in facts.random,
             linear=each.symbol in facts.linear,
+            identity=each.symbol in facts.identity,
             jumps=each.symbol in facts.jumps,
         )
         for each in problem.parameters
@@ -61,7 +63,10 @@ def model_record(
         fields += ["rounded=_runtime.Rounded(_rounded_sums, _rounded_curvature)"]
     if facts.scalar:
         fields += ["broadcasting=_runtime.Broadcasting(_predict, _errors)"]
+    if facts.roles:
+        fields += [tuple_of([_role(role) for role in facts.roles], "roles=")]
     fields += _keywords(
+        terms=tuple(tuple(identifier(p.name) for p in term) for term in facts.terms),
         constants={each.identifier: each.value for each in problem.constants},
         residual_scale=None if graph.scale == 1 else constant_value(graph.scale),
         quadratic=facts.quadratic,
@@ -98,6 +103,18 @@ def _variable(kind: str, each: Variable, *more: str, **fields: Any) -> Group:
         **fields,
     )
     return Group(f"_runtime.{kind}(", [literal(each.identifier), *common, *more])
+
+
+def _role(role: Role) -> Group:
+    rest = _keywords(
+        column=identifier(role.column.name) if role.column else None,
+        power=None if role.power == 1 else role.power,
+        link=role.link or None,
+        logarithmic=role.logarithmic,
+        depth=role.depth or None,
+    )
+    name = identifier(role.parameter.name)
+    return Group("_runtime.Role(", [literal(name), literal(role.kind), *rest])
 
 
 def _port(port: Port) -> Group:

@@ -45,6 +45,7 @@ class Parameter:
     # all such parameters together.
     linear: bool = False
     jumps: bool = False  # it acts only through a jump, so its gradient is 0
+    identity: bool = False  # a matrix that is inverted or symmetric, so it starts at I
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,7 @@ class Role:
     Attributes:
         column: The data that u is a function of, if it is one number a row.
         logarithmic: It keeps its sign, and is best moved by factors.
+        depth: More than that of any parameter that u is a function of.
     """
 
     parameter: str
@@ -118,6 +120,7 @@ class Role:
     power: float = 1.0
     link: Literal["", "exp", "log"] = ""
     logarithmic: bool = False
+    depth: int = 0
 
 
 @dataclass(frozen=True)
