@@ -13,12 +13,12 @@ only *broadcast* to its shape: a constant derivative is a plain number.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import inf
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
+from .data.caching import cached_property
 from .parameters import Parameters, find, home, spoken
 
 Array: TypeAlias = NDArray[Any]
@@ -68,12 +68,6 @@ class Column:
     def spoken(self) -> str:
         """The name as the user wrote it."""
         return spoken(self.name)
-
-    @cached_property
-    def shows(self) -> bool:
-        """Whether any value that it may not hold would make the gradient not finite."""
-        free = (self.low, self.high) == (-inf, inf) and not self.values
-        return self.sparse and free
 
 
 @dataclass(frozen=True)
@@ -213,11 +207,6 @@ class Model(Generic[P]):
     def layouts(self) -> dict[Any, Any]:
         """The runtime's cache of what it has worked out for each set of sizes."""
         return {}
-
-    @cached_property
-    def recent(self) -> list[Any]:
-        """One place, for the shortcut that the last call left."""
-        return [None]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return find, (home(self.module), "_MODEL")

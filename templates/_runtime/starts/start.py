@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from functools import partial
-from math import inf
 from typing import Any
 
 import numpy as np
 
-from ..data.inputs import parameter_value
+from ..data.values import given_values
 from ..derivatives.basis import column_moments
 from ..derivatives.objective import SURVEYED, Objective
 from ..model import Array
@@ -57,24 +56,17 @@ class Start:
 def _given(objective: Objective, given: Mapping[str, Any]) -> tuple[Array, Array]:
     """Return the user's or the spec's start, and which entries neither has set."""
     layout, region = objective.layout, objective.region
-    x, unset = np.zeros(layout.size), np.zeros(layout.size, bool)
-    for which, parameter in enumerate(layout.model.parameters):
-        where, value = layout.slices[which], given.get(parameter.name, parameter.start)
-        if value is None:
-            unset[where] = True
-        elif isinstance(value, (float, int)) and abs(value) < inf:
-            x[where] = value
-        else:
-            x[where] = parameter_value(layout, which, value, "start").ravel()
-        if region is not None and parameter.name in given:
-            outside = np.flatnonzero((x != region.clip(x))[where]) + where.start
-            for entry in outside[:1]:
-                raise ValueError(
-                    f"start: {layout.label(entry)} is {x[entry]:g}, outside its bounds "
-                    f"({region.low[entry]:g}, {region.high[entry]:g})"
-                )
+    declared = {p.name: p.start for p in layout.model.parameters if p.start is not None}
+    x, is_set = given_values(layout, declared, "start")
+    chosen, is_chosen = given_values(layout, given, "start")
+    x, unset = np.where(is_chosen, chosen, x), ~(is_set | is_chosen)
     if region is None:
         return x, unset
+    for entry in np.flatnonzero(is_chosen & (x != region.clip(x)))[:1]:
+        raise ValueError(
+            f"start: {layout.label(entry)} is {x[entry]:g}, outside its bounds "
+            f"({region.low[entry]:g}, {region.high[entry]:g})"
+        )
     unset &= ~region.fixed
     return np.where(unset, inside(objective, x), region.clip(x)), unset
 
