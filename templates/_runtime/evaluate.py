@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from .data.blocks import Block, Rows
+from .data.columns import surely_finite
 from .data.inputs import read
 from .data.values import parameter_value
 from .derivatives import tasks
@@ -77,7 +77,7 @@ def loss_and_gradient(
     point, rows = prepare(model, params, data, constants, weight, lazily=True)
     packed = rows.reduce(partial(tasks.sums, point), first_order=True)
     packed /= rows.total
-    if not isfinite(packed.dot(packed)):
+    if not surely_finite(packed):
         rows.check()
     return packed.item(-1), point.layout.params_in(packed)
 

@@ -54,6 +54,13 @@ class Layout(Generic[P]):
     def __reduce__(self) -> tuple[Any, ...]:
         return layout_of, (self.model, self.sizes, self.naming)
 
+    def named(self, naming: Naming) -> "Layout[P]":
+        """Return a copy whose entries have names, and which shares all else."""
+        named: Layout[P] = object.__new__(Layout)
+        named.__dict__ = self.__dict__ | {"naming": naming}
+        named.__dict__.pop("axes", None)
+        return named
+
     def shape(self, axes: Sequence[str | int]) -> Shape:
         """Return a declared shape in numbers. An axis that nothing sets has size 1."""
         return tuple(self.sizes.get(a, 1) if isinstance(a, str) else a for a in axes)
@@ -199,17 +206,13 @@ def layout_of(
     model: Model[P], sizes: Mapping[str, int], naming: Naming | None = None
 ) -> Layout[P]:
     """Return the layout of a model at these sizes."""
-    key = tuple(sizes.items())
+    key = (*sizes, *sizes.values())
     layout: Layout[P] | None = model.layouts.get(key)
     if layout is None:
         if len(model.layouts) >= CACHED_LAYOUTS:
             model.layouts.clear()
         layout = model.layouts[key] = Layout(model, sizes)
-    if naming is not None:
-        plain, layout = layout, object.__new__(Layout)
-        vars(layout).update(vars(plain), naming=naming)
-        vars(layout).pop("axes", None)
-    return layout
+    return layout if naming is None else layout.named(naming)
 
 
 def by_name(model: Model[Any], given: Any, what: str) -> dict[str, Any]:

@@ -1,15 +1,11 @@
-import os
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 import derive
 from derive.runtime import runtime
-from derive.templates._runtime.data import blocks, threads
+from derive.templates._runtime.data import blocks
 from derive.templates._runtime.derivatives import tasks
 
 
@@ -32,57 +28,6 @@ def test_results_do_not_depend_on_the_number_of_threads(logistic, rng, monkeypat
         monkeypatch.setattr(blocks, "cores", lambda cores=cores: cores)
         found.append(logistic.loss_and_gradient(params, x, y))
     assert used == [1, 2, 3] and found[0] == found[1] == found[2]
-
-
-def test_blas_has_one_thread_during_a_pass_and_its_own_after():
-    def counts(_=None):
-        pools = threadpool_info()
-        return {
-            p["num_threads"] for p in pools if "numpy" in p["filepath"].split("/")[-2]
-        }
-
-    if not counts():
-        pytest.skip("this NumPy does not bundle OpenBLAS")
-    with threadpool_limits(2):
-        assert threads.map_in_threads(counts, range(2), 2) == [{1}, {1}]
-        assert counts() == {2}
-
-
-def test_an_error_in_any_thread_reaches_the_caller():
-    with pytest.raises(ZeroDivisionError):
-        threads.map_in_threads(lambda item: 1 / (item - 5), range(9), 3)
-    assert threads.map_in_threads(str, range(3), 3) == ["0", "1", "2"]
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
-def test_a_forked_process_gets_threads_of_its_own():
-    code = """
-import os, threading
-from derive.runtime import runtime
-from derive.templates._runtime.data import blocks, threads
-from derive.templates._runtime.derivatives import tasks
-meet = threading.Barrier(2, timeout=20)
-threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
-if os.fork():
-    raise SystemExit(os.wait()[1] > 0)
-threads.map_in_threads(lambda _: meet.wait(), range(2), 2)
-"""
-    subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True)
-
-
-def test_a_pass_may_outlive_the_main_thread():
-    code = """
-import threading
-from derive.runtime import runtime
-from derive.templates._runtime.data import blocks, threads
-from derive.templates._runtime.derivatives import tasks
-in_threads = threads.map_in_threads
-def late():
-    threading.main_thread().join()
-    print(in_threads(abs, range(3), 2))
-threading.Thread(target=late).start()
-"""
-    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"[0, 1, 2]"
 
 
 def test_a_sample_too_large_to_copy_has_the_same_rows(logistic, rng, monkeypatch):

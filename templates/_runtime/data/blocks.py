@@ -13,9 +13,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ..layout import Layout
-from ..model import Array
-from .block_sizes import CONVERTED
-from .columns import is_sparse
+from ..model import Array, Column
+from .block_sizes import CONVERTED, FEWEST_ROWS
+from .columns import check_values, is_sparse
 from .labels import Labels
 from .threads import cores, map_in_threads
 
@@ -71,40 +71,48 @@ class Rows(Protocol):
 class Table:
     """Columns with rows first, of any numeric type, converted a block at a time."""
 
+    weighted = sparse = False
+    first = 0  # the number of the first row, where this is part of a whole
+    _picked: Array | None = None  # in a sample, its rows in the columns
+    _whole: Block | None = None
+
     def __init__(
         self,
         layout: Layout[Any],
         columns: Sequence[Any],
         length: int,
         weight: Array | None = None,
-        checks: Sequence[Callable[[], None]] = (),
+        unchecked: Sequence[tuple[Any, Column, Any]] = (),
     ) -> None:
         self.layout, self.columns, self.weight = layout, columns, weight
         self.length = self.count = length
         self.total = float(length)
-        self.weighted = weight is not None
-        self.first = 0  # the number of the first row, where this is part of a whole
-        self._picked: Array | None = None  # in a sample, its rows in the columns
-        self._checks = checks
-        self._whole: Block | None = None
+        self._unchecked = unchecked  # the arguments of `check_values`
         if weight is not None:
-            self.count = int(np.count_nonzero(weight))
-            self.total = float(weight.sum())
-        self.sparse = False
+            self.count, self.total = int(np.count_nonzero(weight)), float(weight.sum())
+            self.weighted = True
         for column in columns:
             if type(column) is not np.ndarray:
-                self.sparse |= is_sparse(column) or getattr(column, "sparse", False)
-        self.step, self._loop_step, sparse_step, _ = layout.block_sizes
+                labels = type(column) is Labels
+                self.sparse |= column.sparse if labels else is_sparse(column)
+
+    @property
+    def step(self) -> int:
+        """The most rows in a block."""
+        return self._step(compiled=False)
+
+    def _step(self, compiled: bool) -> int:
+        sizes = self.layout.block_sizes
         if self.sparse:
-            self.step = self._loop_step = sparse_step
-        elif length > self.step and any(map(_is_converted, columns)):
-            self.step //= CONVERTED
-            self._loop_step //= CONVERTED
+            return sizes.sparse_rows
+        step = sizes.loop_rows if compiled else sizes.rows
+        converted = self.length > sizes.rows and any(map(_is_converted, self.columns))
+        return step // CONVERTED if converted else step
 
     def check(self) -> None:
-        for check in self._checks:
-            check()
-        self._checks = ()
+        for arguments in self._unchecked:
+            check_values(*arguments)
+        self._unchecked = ()
 
     def counted(self) -> Array:
         """Return the numbers of the rows that count."""
@@ -136,18 +144,24 @@ class Table:
 
     def take(self, rows: range | Array) -> Block:
         """Return the given rows as one block."""
-        columns, weight = self.columns, self.weight
-        whole = isinstance(rows, range) and len(rows) == self.length
-        if not whole or self._picked is not None:
-            where = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
-            columns = self.select(where)
-            weight = None if weight is None else weight[where]
-        if weight is None:
-            weight = ones(len(rows))
-        if self.first:
-            rows = np.asarray(rows) + self.first
+        where = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+        weight = None if self.weight is None else self.weight[where]
+        return self._block(self.select(where), weight, rows)
+
+    def _block_of_all(self) -> Block:
+        if self.count < self.length or self._picked is not None:
+            return self.take(self.counted())
+        return self._block(self.columns, self.weight, range(self.length))
+
+    def _block(
+        self, columns: Sequence[Any], weight: Array | None, rows: range | Array
+    ) -> Block:
         return Block(
-            list(map(for_kernel, columns)), weight, self.weighted, rows, self.sparse
+            [*map(for_kernel, columns)],
+            ones(len(rows)) if weight is None else weight,
+            self.weighted,
+            np.asarray(rows) + self.first if self.first else rows,
+            self.sparse,
         )
 
     def blocks(self, starts: range) -> Iterator[Block]:
@@ -167,11 +181,12 @@ class Table:
         first_order: bool = False,
     ) -> T:
         compiled = first_order and self.layout.model.compiled and not self.sparse
-        blocks = -(-self.length // (self._loop_step if compiled else self.step))
+        blocks = 1
+        if self.length > FEWEST_ROWS:
+            blocks = -(-self.length // self._step(compiled))
         if blocks == 1:
             if self._whole is None:
-                every = self.count == self.length
-                self._whole = self.take(range(self.length) if every else self.counted())
+                self._whole = self._block_of_all()
             return task(self._whole)
         blocks += blocks % 2  # so that two threads end together
         starts = range(0, self.length, -(-self.length // blocks))

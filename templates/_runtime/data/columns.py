@@ -11,6 +11,7 @@ from .indicator import Indicator
 
 CHUNK = 1 << 16  # values tested at a time, so that no temporary grows with the data
 SHORT_DOT = 10_000  # above this a dot product wakes the threads of BLAS
+SHORT_LIST = 32  # numbers that Python adds up sooner than NumPy is called
 TIMES = frozenset([np.datetime64, np.timedelta64])
 
 
@@ -54,7 +55,9 @@ def as_numbers(given: Any, name: str) -> Array:
 
 
 def surely_finite(array: Array) -> bool:
-    """Test floats by their sum of squares, which is quick but can overflow."""
+    """Test floats by a sum of them or their squares, which is quick but can overflow."""
+    if array.size <= SHORT_LIST and array.ndim == 1:
+        return isfinite(sum(array.tolist()))
     if array.size <= SHORT_DOT:
         return isfinite(np.vdot(array, array))
     if array.dtype.itemsize < 4 or not array.flags.forc:
@@ -91,6 +94,8 @@ def check_finite(array: Any, name: str, given: Any = None) -> None:
 def check_values(array: Any, column: Column, given: Any = None) -> None:
     """Raise `ValueError` at the first value that the column may not hold."""
     name = column.spoken
+    if column.one_hot:
+        return  # `check_one_hot` has said more
     if column.values:
         check_finite(array, name, given)
         wanted = "one of " + ", ".join(f"{value:g}" for value in column.values)

@@ -19,7 +19,7 @@ LISTED = 12  # labels in a message
 Factor = tuple[tuple[Any, ...], Array]  # the labels, and each row's place among them
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Labels:
     """A column of labels, held as the number of each row's label."""
 
@@ -27,6 +27,10 @@ class Labels:
     classes: int
     sparse: bool = False
     ordinal: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.codes), self.classes - self.ordinal
 
     def __getitem__(self, rows: slice | Array) -> "Labels":
         return Labels(self.codes[rows], self.classes, self.sparse, self.ordinal)
@@ -192,30 +196,40 @@ def encode(
     """
     numbers = () if count is None else tuple(range(count))
     counted = bool(numbers) and labels in (None, numbers)
-    factors = [
-        (numbers, given)
-        if counted and _is_below(given, len(numbers))
-        else _factor(column, given, ordered=labels is not None)
-        for column, given in columns
-    ]
+    factors = []
+    for column, given in columns:
+        if counted and _is_below(given, len(numbers)):
+            factors.append((numbers, given))
+        else:
+            factors.append(_factor(column, given, ordered=labels is not None))
     if labels is None:
-        name, labels = columns[0][0].spoken, factors[0][0]
-        if any(found != labels for found, _ in factors[1:]):
+        labels = factors[0][0]
+        if factors[1:] or (numbers and labels is not numbers):
             name = " with ".join(column.spoken for column, _ in columns)
-            labels = _in_order(set(chain(*(found for found, _ in factors))), name)
-        if numbers and count != len(labels):
-            if not set(labels) <= set(numbers):
-                raise ValueError(
-                    f"{name} holds {len(labels)} different labels, and the parameters "
-                    f"have {count}; use the Params of the fit, which know their "
-                    f"labels, or number the labels from 0 to {numbers[-1]}"
-                )
-            labels = numbers
+            labels = _shared([found for found, _ in factors], numbers, name)
     size, coded = len(labels), []
-    for (column, _), factor in zip(columns, factors, strict=True):
-        codes = placed(factor, labels, column.spoken)
+    for place, (column, _) in enumerate(columns):
+        codes = placed(factors[place], labels, column.spoken)
         coded.append(Labels(codes, size, is_indicator(column, size), column.ordinal))
     return coded, labels
+
+
+def _shared(
+    each: list[tuple[Any, ...]], numbers: tuple[int, ...], name: str
+) -> tuple[Any, ...]:
+    """Return the labels of several columns, which must be as many as any `numbers`."""
+    labels, *others = each
+    if any(other != labels for other in others):
+        labels = _in_order(set(chain(*each)), name)
+    if not numbers or len(numbers) == len(labels):
+        return labels
+    if not set(labels) <= set(numbers):
+        raise ValueError(
+            f"{name} holds {len(labels)} different labels, and the parameters have "
+            f"{len(numbers)}; use the Params of the fit, which know their labels, or "
+            f"number the labels from 0 to {numbers[-1]}"
+        )
+    return numbers
 
 
 def _is_below(given: Any, count: int) -> bool:
