@@ -1,6 +1,7 @@
 """Where each parameter lies in the flat vector that the solvers see."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from math import prod
 from typing import Any, Generic
 
@@ -119,9 +120,21 @@ class Layout(Generic[P]):
         if not shape:
             return name
         index = np.unravel_index(entry - self.slices[which].start, shape)
-        along = zip(self.model.parameters[which].shape, index, strict=True)
-        parts = (self.axes[axis][i] if axis in self.axes else i for axis, i in along)
+        parts = (axis[i] for axis, i in zip(self._along(which), index, strict=True))
         return f"{name}[{', '.join(map(str, parts))}]"
+
+    def entry_names(self) -> list[str]:
+        """Return the `label` of every entry of the flat vector."""
+        names: list[str] = []
+        for which, name in enumerate(map(spoken, self.names)):
+            entries = (", ".join(map(str, e)) for e in product(*self._along(which)))
+            names += [f"{name}[{e}]" for e in entries] if self.shapes[which] else [name]
+        return names
+
+    def _along(self, which: int) -> list[Sequence[Any]]:
+        """Return the labels, or else the numbers, along each axis of a parameter."""
+        axes = zip(self.model.parameters[which].shape, self.shapes[which], strict=True)
+        return [self.axes.get(axis, range(size)) for axis, size in axes]
 
     def labels(self, entries: Array) -> tuple[str, ...]:
         """Return the names of the entries that a mask picks; `w` for all of `w`."""
@@ -146,9 +159,7 @@ class Layout(Generic[P]):
         places = np.arange(where.start, where.stop).reshape(shape)
         if not bracket:
             return places
-        axes = self.model.parameters[which].shape
-        labels = [self.axes.get(a, range(n)) for a, n in zip(axes, shape, strict=True)]
-        return np.asarray(places[find_entry(name, labels, what)])
+        return np.asarray(places[find_entry(name, self._along(which), what)])
 
     @cached_property
     def terms(self) -> list[list[Array]]:

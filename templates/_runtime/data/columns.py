@@ -55,7 +55,7 @@ def as_numbers(given: Any, name: str) -> Array:
 
 
 def surely_finite(array: Array) -> bool:
-    """Test floats by a sum of them or their squares, which is quick but can overflow."""
+    """Test floats by summing them or their squares: quick, but it can overflow."""
     if array.size <= SHORT_LIST and array.ndim == 1:
         return isfinite(sum(array.tolist()))
     if array.size <= SHORT_DOT:
