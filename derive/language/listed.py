@@ -8,7 +8,6 @@ from typing import Any
 from derive.errors import InputError
 from derive.language.syntax import Formula, Node, normal_name
 
-
 _ITEM = re.compile(r"([^\s,\[\]]+)(?:\[([^\[\]]*)\](?:[\s:]+(symmetric)\b)?)?")
 
 
