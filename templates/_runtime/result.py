@@ -12,6 +12,7 @@ from .parameters import identifier, spoken
 
 if TYPE_CHECKING:
     from .layout import Layout
+    from .uncertainty import Uncertainty
 
 PRINTED = 60  # estimates; a longer table loses its middle
 
@@ -47,6 +48,25 @@ class History(Generic[P]):
         return f"History(loss={self.loss!r})"
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """One run of a solver.
+
+    Attributes:
+        method: The solver's name.
+        iterations: Its epochs or iterations.
+        passes: How often it went over the rows.
+        loss: Where it ended, with the penalties.
+        outcome: Why it ended.
+    """
+
+    method: str
+    iterations: int
+    passes: int
+    loss: float
+    outcome: str
+
+
 @dataclass(eq=False, repr=False)
 class Fit(Generic[P]):
     """The outcome of `fit`.
@@ -69,6 +89,9 @@ class Fit(Generic[P]):
         covariance: Their matrix, over the parameters flattened in order.
         stderr_kind: How they were found, and what the weights were taken to mean.
         learning_rate: The rate of `gd`, `sgd` or `adam`.
+        attempts: Each run of a solver, in order.
+        passes: How often the whole fit went over the rows, its search included.
+        rivals: Other solutions that fit as well.
     """
 
     _layout: "Layout[P]"
@@ -89,7 +112,12 @@ class Fit(Generic[P]):
     covariance: Array | None = None
     stderr_kind: str | None = None
     learning_rate: float | None = None
+    attempts: tuple[Attempt, ...] = ()
+    passes: int = 0
+    rivals: tuple[P, ...] = ()
     _fixed: tuple[str, ...] = ()
+    _uncertainty: "Uncertainty | None" = None
+    _options: Mapping[str, Any] | None = None  # `Settings.remembered`
     _headings: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
 
     def predict(self, *data: Any, **named: Any) -> Array:
