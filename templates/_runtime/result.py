@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf, nan
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
@@ -12,7 +13,6 @@ from .parameters import identifier, spoken
 
 if TYPE_CHECKING:
     from .layout import Layout
-    from .uncertainty import Uncertainty
 
 PRINTED = 60  # estimates; a longer table loses its middle
 
@@ -67,6 +67,51 @@ class Attempt:
     outcome: str
 
 
+@dataclass(frozen=True)
+class Uncertainty:
+    """How far the estimates would move if the data were drawn again.
+
+    Attributes:
+        covariance: NaN where there is none.
+        kind: How it was found, or why it was not.
+        rank: How many parameters the data determine.
+        rows: How many rows count.
+        df: The degrees of freedom of t; infinite if no scale is estimated.
+        scale: The variance of the summed gradient over the summed curvature, where
+            the loss sets that: 1 for a likelihood. Otherwise NaN.
+    """
+
+    covariance: Array
+    kind: str
+    rank: int = 0
+    rows: int = 0
+    df: float = inf
+    scale: float = nan
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a summary needs of a fit, besides its estimates and its data.
+
+    Attributes:
+        options: Those that describe the rows and their errors, as they were given.
+        corners: The low limit, the high limit and the weight of `l1` for each entry.
+        l2: Its weight for each entry.
+        involved: The entries that the data does not determine.
+        smooth: The minimum is on no kink.
+    """
+
+    options: Mapping[str, Any]
+    corners: tuple[Array, Array, Array] | None = None
+    l2: Array | None = None
+    involved: Array | None = None
+    smooth: bool = True
+    uncertainty: Uncertainty | None = None
+
+
+UNRECORDED = Record({})
+
+
 @dataclass(eq=False, repr=False)
 class Fit(Generic[P]):
     """The outcome of `fit`.
@@ -116,8 +161,7 @@ class Fit(Generic[P]):
     passes: int = 0
     rivals: tuple[P, ...] = ()
     _fixed: tuple[str, ...] = ()
-    _uncertainty: "Uncertainty | None" = None
-    _options: Mapping[str, Any] | None = None  # `Settings.remembered`
+    _record: Record = UNRECORDED
     _headings: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
 
     def predict(self, *data: Any, **named: Any) -> Array:

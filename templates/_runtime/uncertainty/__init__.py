@@ -2,14 +2,42 @@
 
 from typing import Any
 
+import numpy as np
+
+from ..derivatives.objective import Objective
 from ..options import Settings
+from ..result import Record
 from . import covariance
-from .covariance import Uncertainty
+from .covariance import Minimum
 from .observations import observed
 
-__all__ = ["Uncertainty", "covariance_of", "observed"]
+__all__ = ["covariance_of", "observed", "recorded"]
 
 
-def covariance_of(objective: Any, outcome: Any, settings: Any = None) -> Any:
-    found = covariance.covariance_of(objective, outcome, settings or Settings())
-    return found if settings else (found.covariance, found.kind)
+def recorded(
+    objective: Objective, outcome: Minimum, settings: Settings
+) -> dict[str, Any]:
+    """Return the fields of a `Fit` that hold its standard errors and its record."""
+    fields: dict[str, Any] = {}
+    region, found, options = objective.region, None, dict(settings.remembered or {})
+    if settings.stderr:
+        found = covariance.covariance_of(objective, outcome, settings)
+        errors = objective.layout.params(np.sqrt(found.covariance.diagonal()))
+        fields |= {"stderr": errors, "stderr_kind": found.kind}
+        fields["covariance"] = found.covariance
+    else:  # A fit that is only for predicting should stay small.
+        options.pop("sample_weight", None)
+    fields["_record"] = Record(
+        options,
+        None if region is None else (region.low, region.high, region.l1),
+        objective.l2,
+        outcome.involved,
+        outcome.smooth,
+        found,
+    )
+    return fields
+
+
+def covariance_of(objective: Any, outcome: Any) -> Any:
+    found = covariance.covariance_of(objective, outcome, Settings())
+    return found.covariance, found.kind

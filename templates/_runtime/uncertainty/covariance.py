@@ -5,7 +5,7 @@ curvature. Squared errors and likelihoods say what that variance is; for any oth
 it is measured from the rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import inf, nan
 from typing import Any, Protocol
@@ -16,6 +16,7 @@ from ..derivatives import tasks
 from ..derivatives.objective import Objective
 from ..model import Array
 from ..options import Settings
+from ..result import Uncertainty
 from . import by_row
 from .inverse import Inverse, inverse_of, shifting_entries
 from .widening import widened
@@ -34,28 +35,6 @@ class Minimum(Protocol):
     def involved(self) -> Array | None: ...
     @property
     def smooth(self) -> bool: ...
-
-
-@dataclass(frozen=True)
-class Uncertainty:
-    """How far the estimates would move if the data were drawn again.
-
-    Attributes:
-        covariance: NaN where there is none.
-        kind: How it was found, or why it was not.
-        rank: How many parameters the data determine.
-        rows: How many rows count.
-        df: The degrees of freedom of t; infinite if no scale is estimated.
-        scale: The variance of the summed gradient over the summed curvature, where
-            the loss sets that: 1 for a likelihood. Otherwise NaN.
-    """
-
-    covariance: Array
-    kind: str
-    rank: int = 0
-    rows: int = 0
-    df: float = inf
-    scale: float = nan
 
 
 class _NoFigure(Exception):
