@@ -50,8 +50,8 @@ class _Floats(Arithmetic):
     def call(self, entry: Entry, *args: Any) -> Any:
         if entry.exact:
             return super().call(entry, *args)
-        (u,) = self._unless_whole(*args)
-        return self._round(super().call(entry, u), u)
+        args = tuple(self._unless_whole(*args))
+        return self._round(super().call(entry, *args), sum(args))
 
     def _unless_whole(self, *values: Any) -> list[Any]:
         rounded = [(value, self._round(value)) for value in values]

@@ -81,17 +81,19 @@ class Arithmetic:
         return result if base == 1 or self.mp.isint(exponent) else self._blur(result)
 
     def call(self, entry: Entry, *args: Any) -> Any:
-        mp, u = self.mp, args[-1]
+        mp = self.mp
         if entry.exact:
             return self.real(entry.reference(mp, *args))
-        slow = entry.cost >= 40 and self.bits > SLOW_BITS
-        if u < entry.domain[0] or slow or (mp.isfinite(u) and mp.mag(u) > _LARGEST):
+        slow = entry.is_slow and self.bits > SLOW_BITS
+        huge = any(mp.isfinite(arg) and mp.mag(arg) > _LARGEST for arg in args)
+        if slow or huge or entry.excludes(*args):
             raise Undefined
         try:
             result = self.real(_remembered(entry.reference, self.bits, *args))
         except (ValueError, ArithmeticError, mpmath.libmp.NoConvergence):
             raise Undefined from None
-        return result if u == 0 or not mp.isfinite(u) else self._blur(result)
+        at_limit = all(arg == 0 or not mp.isfinite(arg) for arg in args)
+        return result if at_limit else self._blur(result)
 
     def _blur(self, value: Any) -> Any:
         self._count += 1

@@ -8,7 +8,15 @@ from typing import Any as Real
 
 import numpy as np
 
-__all__ = ["Real", "excess", "finite", "series", "times"]
+__all__ = [
+    "Real",
+    "excess",
+    "finite",
+    "gammainc_slope",
+    "series",
+    "times",
+    "voigt_slope",
+]
 
 
 def times(a: Real, b: Real) -> Real:
@@ -41,3 +49,45 @@ def excess(shares: Real) -> Real:
     """Sum shares whose largest is exactly 1, less that 1, keeping the small ones."""
     whole = np.floor(shares)
     return (shares - whole).sum(0) + (whole.sum(0) - 1.0)
+
+
+def gammainc_slope(order: Real, a: Real, x: Real) -> Real:
+    """Differentiate `gammainc(a, x)` by a, once or twice, which SciPy does not.
+
+    The density's derivative is integrated over the tail on the far side of x, with
+    t = x·exp(±s), by Takahasi and Mori's double exponential rule.
+    """
+    from scipy import special  # type: ignore[import-untyped, unused-ignore]
+
+    side = np.where(x > np.maximum(a, 1), 1.0, -1.0)
+    reach = side / (np.maximum(side * (x - a), 0) + np.minimum(a, np.sqrt(a)))
+    from_mean = np.log(x) - special.digamma(a)
+    variance = special.polygamma(1, a) if order == 2 else 0.0
+    total, step = 0.0, 1 / 16
+    for node in np.arange(-3.6, 5.5, step):
+        s = reach * np.exp(node - np.exp(-node))
+        weight = step * s * (1 + np.exp(-node)) * np.exp(a * s - x * np.expm1(s))
+        total = total + weight * ((from_mean + s) ** order - variance)
+    slope = -total * np.exp(a * np.log(x) - x - special.gammaln(a))
+    return np.where((x == 0) | (x == np.inf), 0.0, slope)
+
+
+def voigt_slope(n: Real, m: Real, x: Real, sigma: Real, gamma: Real) -> Real:
+    """Differentiate `voigt_profile` n times by x and m times by gamma.
+
+    The profile is the real part of Faddeeva's function w, scaled. Its derivatives obey
+    a recurrence, which cancels in the wings: there its asymptotic series takes over.
+    """
+    from scipy import special  # type: ignore[import-untyped, unused-ignore]
+
+    order, zeta, width = int(n + m), np.add(x, 1j * gamma), np.sqrt(2) * sigma
+    z = zeta / width
+    before, w = -1j / np.sqrt(np.pi), special.wofz(z)
+    for k in range(order):
+        before, w = (k + 1) * w, -2 * (z * w + before)
+    core = w / (np.sqrt(np.pi) * width ** (order + 1))
+    wings, ratio = 1.0, (sigma / zeta) ** 2
+    for k in range(36, 0, -1):  # At |z| = 6.5 the terms shrink for about so long.
+        wings = 1 + wings * ratio * ((2 * k + order) * (2 * k + order - 1) / (2 * k))
+    wings *= 1j * special.factorial(order) * (-1 / zeta) ** order / (np.pi * zeta)
+    return (np.where(np.abs(z) < 6.5, core, wings) * 1j ** int(m)).real

@@ -11,7 +11,7 @@ from derive.language import operations as op
 from derive.language.quantities import MEMO, Expr, Quantity, subexpressions
 
 _MOST_TERMS = 64
-_NEVER_ZERO = (f.exp, f.sigmoid, f.softplus, f.cosh, f.erfc, f.mills)
+_NEVER_ZERO = (f.exp, f.sigmoid, f.softplus, f.cosh, f.erfc, f.mills, f.i0)
 
 
 @lru_cache(MEMO)

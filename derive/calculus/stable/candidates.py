@@ -16,6 +16,7 @@ from derive.calculus.stable.algebra import (
     multiplied_out,
     powers_of,
     product_of,
+    substituted,
     ungrouped,
     upright,
 )
@@ -23,7 +24,7 @@ from derive.calculus.stable.canonical import canonical
 from derive.calculus.stable.exponentials import factored, is_exponential
 from derive.calculus.stable.tails import limit_and_tail
 from derive.language import functions as f
-from derive.language.quantities import Expr, quantities
+from derive.language.quantities import Expr, quantities, subexpressions
 
 Rule = Callable[[Expr], Iterator[Expr]]
 _GROWING = (f.exp, f.expm1, f.sigmoid, f.sinh, f.cosh)
@@ -191,6 +192,18 @@ def pole_of_gamma(expr: Expr) -> Iterator[Expr]:
         yield multiplied_out(expr.xreplace(small))
 
 
+def lambert_in_logs(expr: Expr) -> Iterator[Expr]:
+    """lambertw(exp(u)) is wrightomega(u), which needs no exponential."""
+    for part in subexpressions(expr):
+        if isinstance(part, f.lambertw):
+            powers = powers_of(*part.args)
+            growth = [base for base in powers if isinstance(base, f.exp)]
+            u = sympy.Add(*(base.args[0] * powers.pop(base) for base in growth))
+            scale = product_of(powers)
+            omega = f.where(f.greater(scale, 0), f.wrightomega(u + f.log(scale)), part)
+            yield substituted(expr, part, omega) if growth else expr
+
+
 RULES: tuple[Rule, ...] = (
     limit_and_tail,
     multiply_out,
@@ -203,4 +216,5 @@ RULES: tuple[Rule, ...] = (
     difference_of_logs,
     log_of_sizes,
     pole_of_gamma,
+    lambert_in_logs,
 )

@@ -39,6 +39,14 @@ _MOST_TO_COPY = 80  # Parts of an argument that may be written once for each bra
 Rule = Callable[[Expr], Expr]
 
 
+def written_out(expr: Expr) -> Expr:
+    """The function is written in terms of more basic ones."""
+    if isinstance(expr, f.Pointwise) and expr.entry.written_out:
+        assert expr.entry.definition
+        return expr.entry.definition(*expr.args)
+    return expr
+
+
 def powers_of_positives(expr: Expr) -> Expr:
     """A power of a product of positive factors is taken by factor, or in logs."""
     if not expr.is_Pow:
@@ -138,6 +146,18 @@ def normal_tail(expr: Expr) -> Expr:
     return expr
 
 
+def gamma_tail(expr: Expr) -> Expr:
+    """1 - gammainc(a, x) is gammaincc(a, x), which keeps its digits in the tail."""
+    if not (expr.is_Add and expr.has(f.gammainc)):
+        return expr
+    groups = grouped(expr, lambda factor: isinstance(factor, f.gammainc))
+    for outside, inside in groups.items():
+        constant, term = inside.as_coeff_Add()
+        if constant and isinstance(function := -term / constant, f.gammainc):
+            return ungrouped(groups | {outside: constant * f.gammaincc(*function.args)})
+    return expr
+
+
 def logarithm(expr: Expr) -> Expr:
     """A value can round to 0 or overflow while its log is an ordinary number, so the
     log is computed directly, without that value.
@@ -167,8 +187,8 @@ def log_by_branch(expr: Expr) -> Expr:
 
 
 def log_softmax(expr: Expr) -> Expr:
-    """exp(z) overflows once an entry of z passes 709. Subtracting the largest entry
-    from them all leaves the softmax unchanged, and keeps each exponential at most 1.
+    """An exponential overflows once its argument passes 709. Subtracting the largest
+    entry from them all leaves the softmax unchanged, and keeps each one at most 1.
     """
     if expr.is_Pow and expr.exp.could_extract_minus_sign():
         level = as_logsumexp(expr.base)
@@ -184,12 +204,14 @@ def log_softmax(expr: Expr) -> Expr:
 
 
 RULES: tuple[Rule, ...] = (
+    written_out,
     powers_of_positives,
     known_sign,
     one_exponential,
     sigmoid_in_denominator,
     complement,
     normal_tail,
+    gamma_tail,
     log_by_branch,
     logarithm,
     log_softmax,

@@ -49,6 +49,8 @@ def log_of(expr: Expr) -> Expr:
         return u + f.log1mexp(2 * u) - f.log(2)
     if isinstance(expr, f.expm1):
         return u + f.log1mexp(u)
+    if isinstance(expr, f.i0):
+        return f.log_i0(u)
     if isinstance(expr, f.erfc):
         return f.log_ndtr(-_ROOT_2 * u) + f.log(2)
     return f.log(expr)

@@ -86,7 +86,7 @@ def exact(expr: Expr, point: Point, arithmetic: Arithmetic, nudge: Any = 0) -> A
 
 def is_slow(expr: Expr) -> bool:
     """Say whether mpmath takes long over an expression in high precision."""
-    return bool(expr.has(f.lgamma, f.digamma, f.polygamma))
+    return any(function.entry.is_slow for function in expr.atoms(f.Pointwise))
 
 
 def true_value(expr: Expr, point: Point) -> float:
@@ -141,7 +141,7 @@ def _rounded(function: Any, *args: float) -> float:
     try:
         if issubclass(function, FloatOperation):
             value = inf if args[0] == 0 and args[1] < 0 else numbers[0] ** numbers[1]
-        elif args[-1] < function.entry.domain[0]:
+        elif function.entry.excludes(*args):
             return nan
         else:
             value = function.entry.reference(mp, *numbers)
