@@ -19,6 +19,12 @@ def verify(
     claim: Annotated[
         list[str] | None, typer.Option(help='A claim, such as "dE/db = yhat - y".')
     ] = None,
+    code: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.py:FUNCTION", help="Your own gradient code, to run."
+        ),
+    ] = None,
     out: Annotated[
         Path, typer.Option(help="Where to look for the spec's module.")
     ] = Path("generated"),
@@ -28,7 +34,7 @@ def verify(
     params: Params = None,
     given: Given = None,
 ) -> None:
-    """Prove or refute claims, and check trainers against finite differences.
+    """Prove or refute claims, and check your gradient code and the trainer.
 
     The exit status is 1 if a claim is refuted or code is wrong, 2 for bad input,
     and 3 for a fault of derive-gd.
@@ -36,9 +42,12 @@ def verify(
     \b
     Examples:
       derive-gd verify logistic --claim "dE/dw = (yhat - y)*x"
+      derive-gd verify logistic --code homework.py:gradient
+      derive-gd verify --loss "x^T A x" --params "x[n]" --given "A[n,n]" \\
+          --claim "df/dx = (A + A^T)x"
     """
     keys = {"model": model, "loss": loss, "params": params, "given": given}
-    report = derive.verify(*specs or (), claim=claim or (), out=out, **keys)
+    report = derive.verify(*specs or (), claim=claim or (), code=code, out=out, **keys)
     typer.echo(json.dumps(report.as_dict(), indent=2) if as_json else str(report))
     raise typer.Exit(report.status)
 

@@ -73,7 +73,9 @@ def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
 def readings(problem: Problem) -> list[str]:
     """State each formula of the spec as it was understood."""
     text = Notation(problem).text
-    return [f"{text(s.symbol)} = {text(s.formula.tree)}" for s in problem.steps]
+    steps = (s for s in problem.steps if not (problem.bare and s is problem.yhat))
+    lines = [f"{text(step.symbol)} = {text(step.formula.tree)}" for step in steps]
+    return [*lines, *problem.remarks]
 
 
 def derived(problem: Problem) -> list[str]:

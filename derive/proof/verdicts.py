@@ -11,7 +11,7 @@ import sympy
 from derive.language import functions as f
 from derive.language.expressions import describe
 from derive.language.quantities import Expr, Quantity, is_active, quantities, tensor
-from derive.language.syntax import Formula, Node
+from derive.language.syntax import Node
 from derive.notation import Identity, Notation, tidy
 from derive.notation.text import shown
 from derive.proof.claims import Claim
@@ -129,8 +129,7 @@ def _conditions(claim: Claim, node: Node) -> Iterator[tuple[str, str]]:
         return
 
     def value(part: Node) -> Expr:
-        text = claim.formula.text[part.start : part.end] if part.args else part.text
-        return claim.problem.read(Formula("", text), *claim.further, *claim.given).expr
+        return claim.problem.value(part, *claim.further, *claim.given).expr
 
     function, operand = f.BY_SPELLING.get(node.text), node.args[0]
     signs: tuple[int, ...] = (1,)
