@@ -108,7 +108,9 @@ def _wholes(evidence: Evidence) -> Iterator[tuple[str, Sequence[Array]]]:
     for row, which in ((0, "first"), (-1, "last")):
         alone = [batch.by_row(truth, symbol)[row] for batch in batches]
         yield f"It uses only the {which} row", alone
-    for variant in variants(problem, problem.error.symbol, symbol):
+    shapes = (batches[0].shape(each.symbol) for each in problem.variables)
+    square = len({length for each in shapes for length in each}) == 1
+    for variant in variants(problem, problem.error.symbol, symbol, square=square):
         yield variant.message, evidence.means(variant.expr)
     for factor in truth.as_coeff_mul()[1][:_MOST_PARTS] if truth.is_Mul else ():
         yield f"It lacks the factor {text(factor)}", evidence.means(truth / factor)

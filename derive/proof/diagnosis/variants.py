@@ -72,9 +72,14 @@ _DIAGONAL = "It keeps only the diagonal of {}"
 _HELD = "It treats {} as constant"
 
 
-def variants(problem: Problem, of: Quantity, by: Quantity) -> Iterator[Variant]:
-    """Yield each variant of the derivative once, those of the fewest slips first."""
-    maker = _Slips(problem, by)
+def variants(
+    problem: Problem, of: Quantity, by: Quantity, *, square: bool = False
+) -> Iterator[Variant]:
+    """Yield each variant of the derivative once, those of the fewest slips first.
+
+    With `square`, they are for a point at which all axes have one length.
+    """
+    maker = _Slips(problem, by, square)
     steps = [s for s in reversed(problem.steps) if size(s.expr) <= _SIZE]
     wrong = [slip for step in steps for slip in maker.wrong_links(step)]
     held = [slip for step in steps for slip in maker.held_parts(step)]
@@ -119,8 +124,8 @@ def _ranks(step: Step) -> Iterator[int]:
 class _Slips:
     """Lists the slips that could be made in differentiating by one symbol."""
 
-    def __init__(self, problem: Problem, by: Quantity) -> None:
-        self.problem, self.by = problem, by
+    def __init__(self, problem: Problem, by: Quantity, square: bool) -> None:
+        self.problem, self.by, self.square = problem, by, square
         self.text = Notation(problem).text
         self._held: dict[Expr, Quantity] = {}
         self._moving = {by}
@@ -231,7 +236,7 @@ class _Slips:
     def _of_product(self, step: Step, part: Expr, i: int) -> Iterator[Slip]:
         """Go back through a product without transposing its other, square, operand."""
         arg, other, shape = part.args[i], part.args[1 - i], part.shapes[1 - i]
-        if len(shape) != 2 or shape[0] != shape[1]:
+        if len(shape) != 2 or not (self.square or shape[0] == shape[1]):
             return
         turned = tensor("T", shape)(other)
 
