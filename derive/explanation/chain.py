@@ -1,55 +1,33 @@
 """The chain rule, link by link, from the error back to each parameter."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import sympy
 
-from derive.calculus import named
-from derive.calculus.partials import partial
 from derive.explanation.document import Block, Heading
-from derive.explanation.writer import Writer, slope_symbol
-from derive.language import Problem, Step
+from derive.explanation.links import Link, by, links
+from derive.explanation.writer import Writer
+from derive.language import Step
 from derive.language import functions as f
-from derive.language.quantities import (
-    Expr,
-    Quantity,
-    quantities,
-    subexpressions,
-    tensor,
-)
+from derive.language import operations as op
+from derive.language.quantities import Expr, Quantity, subexpressions
 from derive.language.syntax import Node
-from derive.notation import size, tidy
+from derive.notation import tidy
 from derive.notation.trees import node
 from derive.proof.derivatives import slope
-from derive.proof.links import link
-
-_WORKING = 10  # The largest derivative of a written-out function that is worth showing.
 
 
 def chain_rule(writer: Writer) -> Iterator[Block]:
-    problem = writer.problem
-    steps = [step for step in reversed(problem.steps) if step.symbol.active]
+    problem, found = writer.problem, list(links(writer))
     yield Heading("Each link of the chain")
     yield writer.sentence(
         "Differentiate each line by what it uses, holding the rest fixed."
+        + " Between vectors, ⊙ and / work entry by entry, and so does the derivative"
+        " of a line that does." * any(each.step.symbol.axes for each in found)
     )
-    shown: dict[Quantity, Expr] = {}
-    for step in steps:
-        for source in _sources(step):
-            if (local := _local(problem, step, source)) is not None:
-                symbol = slope_symbol(
-                    step.symbol.name, source.name, _axes(step, source)
-                )
-                shown[symbol] = local if step is problem.error else tidy(problem, local)
-                working = _from_definition(step, source)
-                yield writer.equation(symbol, *working, shown[symbol])
-    if any(step.symbol.axes and _sources(step) for step in steps):
-        yield writer.sentence(
-            "A derivative of a vector is given here if it acts entry by entry. The "
-            "others, such as a product with a matrix, are applied whole below."
-        )
-    if any(_has_kink(step) for step in steps):
+    yield from dict.fromkeys(block for each in found for block in each.working)
+    if any(_has_kink(each.step) for each in found):
         yield writer.sentence(
             "A comparison counts as 1 if it holds and 0 if not. These derivatives hold "
             "away from the kinks; on one, the code takes the mean of its two sides."
@@ -58,20 +36,19 @@ def chain_rule(writer: Writer) -> Iterator[Block]:
     yield writer.sentence(
         "Join the links, from the error back to each parameter, and simplify."
     )
-    targets = [step.symbol for step in steps[1:]]
-    for target in [*targets, *(each.symbol for each in problem.parameters)]:
-        yield from _joined(writer, steps, target, shown)
-    for each in problem.data:
-        if each.one_hot:
-            yield writer.sentence("The entries of ", each.symbol, " add up to 1.")
-
-
-def _sources(step: Step) -> list[Quantity]:
-    return [source for source in quantities(step.expr) if source.active]
-
-
-def _axes(step: Step, source: Quantity) -> tuple[str | int, ...]:
-    return step.symbol.axes or source.axes
+    known: dict[Quantity, Expr] = {}
+    remarked: set[tuple[str, ...]] = set()
+    steps = [step.symbol for step in reversed(problem.steps)]
+    for target in [*steps, *(each.symbol for each in problem.parameters)]:
+        joining = [each for each in found if each.source == target]
+        for remark in filter(None, (each.remark for each in joining)):
+            words = tuple(part for part in remark.parts if isinstance(part, str))
+            yield from [remark] * (words not in remarked)
+            remarked.add(words)
+        if [each.step for each in joining] == [problem.error]:
+            known[by(target)] = joining[0].share
+        elif joining:
+            yield from _joined(writer, joining, known)
 
 
 def _has_kink(step: Step) -> bool:
@@ -79,66 +56,40 @@ def _has_kink(step: Step) -> bool:
     return any(isinstance(p, f.Pointwise) and p.entry.exact for p in parts)
 
 
-def _direct(problem: Problem, number: Expr, source: Quantity) -> Expr:
-    """Differentiate a number by a name that it uses, and by no other route."""
-    return named.gradient(replace(problem, steps=()), number, source)
-
-
-def _local(problem: Problem, step: Step, source: Quantity) -> Expr:
-    """Return the link from a source to a step, or None if it is not a plain factor."""
-    return (
-        link(step, source) if step.symbol.axes else _direct(problem, step.expr, source)
-    )
-
-
-def _from_definition(step: Step, source: Quantity) -> list[Expr]:
-    """Differentiate a function such as σ from what it stands for."""
-    expr = step.expr
-    if not isinstance(expr, f.Pointwise) or expr.entry.exact or expr.args != (source,):
-        return []
-    working = expr.entry.definition and partial(expr.entry.definition(source), source)
-    return [working] if working and size(working) <= _WORKING else []
-
-
 def _joined(
-    writer: Writer, steps: list[Step], target: Quantity, shown: dict[Quantity, Expr]
+    writer: Writer, joining: Sequence[Link], known: dict[Quantity, Expr]
 ) -> Iterator[Block]:
-    problem, tree = writer.problem, writer.notation.tree
-    readers = [step for step in steps if target in _sources(step)]
-    left, terms, opened = slope_symbol("E", target.name, target.axes), [], []
-    if not readers:
-        return
-    # The error's own link has the name of the whole derivative, so it goes in by value.
-    direct = shown.get(left)
-    for step in readers:
-        after = slope_symbol("E", step.symbol.name, step.symbol.axes)
-        own = slope_symbol(step.symbol.name, target.name, _axes(step, target))
-        if step is problem.error:
-            terms.append(tree(direct))
-            opened.append(direct)
-        elif after not in shown:  # The error does not depend on this step.
-            continue
-        elif own in shown:
-            terms.append(node("*", tree(after), tree(own)))
-            parts = sympy.Add.make_args(shown[after])
-            opened += [tidy(problem, part * shown[own]) for part in parts]
-        else:
-            weighted = tensor("sum", step.symbol.axes)(after * step.expr)
-            pulled = tidy(problem, _direct(problem, weighted, target))
-            terms.append(tree(pulled))
-            opened.append(pulled.xreplace(shown))
-    if not terms or readers == [problem.error]:
-        return
-    rule = terms[0] if len(terms) == 1 else node("+", *terms)
-    filled = _filled(
-        rule, {symbol.name: tree(value) for symbol, value in shown.items()}
-    )
-    result = slope(problem, target)
+    """Add up the shares of one name, and note the result among those known."""
+    problem, tree, target = writer.problem, writer.notation.tree, joining[0].source
+    rule = _sum([each.rule or tree(each.share) for each in joining])
+    applied = _sum([each.values and each.rule or tree(each.share) for each in joining])
+    values = known | {name: v for each in joining for name, v in each.values.items()}
+    filled = _filled(applied, {name.name: tree(v) for name, v in values.items()})
     # Where a link clears the fractions, show the terms before they are collected.
-    cleared = node("+", *map(tree, opened))
-    helps = len(opened) > 1 and _divides(filled) and not _divides(cleared)
-    shown[left] = result
-    yield writer.equation(left, rule, filled, *[cleared] * helps, result)
+    unknowing = replace(problem, data=())
+    terms = [tidy(unknowing, term) for each in joining for term in _opened(each, known)]
+    cleared = _sum(list(map(tree, terms)))
+    helps = len(terms) > 1 and _divides(filled) and not _divides(cleared)
+    known[by(target)] = result = slope(problem, target)
+    yield writer.equation(by(target), rule, applied, filled, *[cleared] * helps, result)
+    for symbol in (each.symbol for each in problem.data if each.one_hot):
+        total = op.sum.over(symbol.axes)(symbol)
+        if any(term.has(total) for term in terms):
+            said = "The last step uses {total} = 1, as {y} is one-hot."
+            yield writer.prose(said, total=total, y=symbol)
+
+
+def _opened(link: Link, known: Mapping[Quantity, Expr]) -> list[Expr]:
+    """List the terms of a share, with the derivative by its step put in."""
+    after = by(link.step.symbol)
+    if link.values and after in known:
+        parts = sympy.Add.make_args(known[after])
+        return [link.share.xreplace({after: part}) for part in parts]
+    return [term.xreplace(known) for term in sympy.Add.make_args(link.share)]
+
+
+def _sum(terms: Sequence[Node]) -> Node:
+    return terms[0] if len(terms) == 1 else node("+", *terms)
 
 
 def _divides(tree: Node) -> bool:

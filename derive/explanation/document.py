@@ -162,7 +162,7 @@ def _in_latex(words: str) -> str:
 
 def _for_tex(character: str) -> str:
     """Stand in for a character that pdflatex has no font for."""
-    known = {"ŷ": r"\hat{y}", "·": r"\cdot", "²": "{}^2", "−": "-"}
+    known = {"ŷ": r"\hat{y}", "·": r"\cdot", "⊙": r"\odot", "²": "{}^2", "−": "-"}
     if symbol := known.get(character) or greek(character):
         return rf"\ensuremath{{{symbol}}}"
     return rf"\mbox{{\scriptsize[U+{ord(character):04X}]}}"

@@ -3,60 +3,65 @@
 import re
 from collections.abc import Iterator
 
-from derive.calculus import Derivation
+from derive.explanation.definitions import definitions, written_out
 from derive.explanation.document import Block, Equation, Heading, Maths
 from derive.explanation.writer import Writer, slope_symbol
 from derive.language import Problem
-from derive.language import functions as f
 from derive.language.declarations import Variable
-from derive.language.quantities import Expr, Quantity, quantities, subexpressions
-from derive.notation import size
 from derive.notation.trees import number
 from derive.proof.derivatives import LEARNING_RATE, slope, update_rule
 from derive.proof.example import Result, examples
 from derive.proof.example_claims import readings
 from derive.proof.example_report import sections
 
-_SIZE = 90  # Of the largest stable form that is shown.
 
-
-def model(writer: Writer) -> Iterator[Block]:
+def model(writer: Writer, known: set[object]) -> Iterator[Block]:
     problem = writer.problem
     if description := problem.spec.table.get("description"):
         yield writer.sentence(description)
     yield Heading("The model")
-    yield writer.sentence(
-        *_introduced("One row of data has ", problem.data),
-        *_introduced(" The parameters are ", problem.parameters),
-        *_introduced(" The constants are ", problem.constants),
-        " The prediction is ",
-        problem.yhat.symbol,
-        ".",
-    )
-    for step in problem.steps[:-1]:
-        yield writer.equation(step.symbol, step.formula.tree)
-    u = Quantity("u")
-    parts = (part for step in problem.steps for part in subexpressions(step.expr))
-    for function in dict.fromkeys(part.func for part in parts):
-        if function in (f.sigmoid, f.softplus):
-            yield writer.equation(function(u), function.entry.definition(u))
+    axes = {axis for each in problem.variables for axis in each.symbol.axes}
+    constants = tuple(each for each in problem.constants if each.name not in axes)
+    introduced = [
+        *_introduced("One row of data has ", "One row of data has ", problem.data),
+        *_introduced(" The parameter is ", " The parameters are ", problem.parameters),
+        *_introduced(" The constant is ", " The constants are ", constants),
+        *[" The prediction is ", problem.yhat.symbol, "."] * (not problem.bare),
+    ]
+    yield writer.sentence(str(introduced[0]).lstrip(), *introduced[1:])
+    steps = [s for s in problem.steps[:-1] if not (problem.bare and s is problem.yhat)]
+    for step in steps:
+        opened = written_out(step.expr)
+        sides = [step.formula.tree, *[opened] * (opened != step.expr)]
+        yield writer.equation(step.symbol, *sides)
+    yield from definitions(writer, (step.expr for step in problem.steps), known)
     yield Heading("The error")
     error = problem.error.symbol
-    yield writer.sentence(
-        "The error of one row is ", error, ", and the loss is its mean over the rows."
-    )
+    if problem.data:
+        yield writer.sentence(
+            "The error of one row is ", error, "; the loss is its mean over the rows."
+        )
     yield writer.equation(error, problem.error.formula.tree)
 
 
-def _introduced(opening: str, variables: tuple[Variable, ...]) -> list[object]:
+def _introduced(one: str, many: str, variables: tuple[Variable, ...]) -> list[object]:
     parts: list[object] = []
+    opening = one if len(variables) == 1 else many
     for i, each in enumerate(variables):
         joint = opening if not i else " and " if i == len(variables) - 1 else ", "
-        axes = " by ".join(map(str, each.symbol.axes))
-        note = f"{each.value:g} by default" if each.symbol.role == "constant" else axes
-        kind = ("", "a vector over ", "a matrix, ")[len(each.symbol.axes)]
-        parts += [joint, each.symbol, f" ({kind}{note})" if note else ""]
+        note = _described(each)
+        parts += [joint, each.symbol, f" ({note})" if note else ""]
     return [*parts, "."] if parts else []
+
+
+def _described(variable: Variable) -> str:
+    axes = variable.symbol.axes
+    if variable.symbol.role == "constant":
+        return f"{variable.value:g} by default"
+    if variable.one_hot:
+        return f"one-hot over {axes[0]}: 1 at the row's label, and 0 elsewhere"
+    kind = ("", "a vector over ", "a matrix, ")[len(axes)]
+    return kind + " by ".join(map(str, axes))
 
 
 def result(writer: Writer) -> Iterator[Block]:
@@ -65,49 +70,16 @@ def result(writer: Writer) -> Iterator[Block]:
     yield Heading("The gradient")
     for symbol in parameters:
         yield writer.equation(slope_symbol("E", symbol.name), slope(problem, symbol))
-    yield writer.sentence("The gradient of the loss is the mean of this over the rows.")
+    if problem.data:
+        yield writer.sentence("The gradient of the loss is their mean over the rows.")
     yield Heading("The update rule")
     yield writer.sentence(
         "Gradient descent moves each parameter against its derivative, at the rate ",
         LEARNING_RATE,
-        ". For one row:",
+        ". For one row:" if problem.data else ":",
     )
     for symbol in parameters:
         yield writer.equation(symbol, update_rule(problem, symbol), sign="←")
-
-
-def stable_forms(writer: Writer, derivation: Derivation) -> Iterator[Block]:
-    yield Heading("What the code computes")
-    if not derivation.stable_forms:
-        yield writer.sentence("The code computes these formulas as they stand.")
-        return
-    yield writer.sentence(
-        "In floating point, some of these formulas overflow or lose their digits. The "
-        "code computes forms that are equal to them in exact arithmetic. A comparison "
-        "counts as 1 if it holds and 0 if not."
-    )
-    stages = {each.symbol: each.expr for each in derivation.kernels["sums"].stages}
-    stages |= derivation.predictors
-    stated = {step.symbol.name: step.inlined for step in writer.problem.steps}
-
-    def defined(*formulas: Expr) -> Iterator[Block]:
-        """Say what the code's own names in some formulas stand for."""
-        for symbol in dict.fromkeys(q for each in formulas for q in quantities(each)):
-            expr = stages.pop(symbol, None)
-            if expr is not None and expr != stated.get(symbol.name):
-                yield from defined(expr)
-                yield writer.equation(symbol, expr)
-
-    for form in derivation.stable_forms:
-        first = re.fullmatch("d([^2].*?)_d(.+)", form.name)
-        left = slope_symbol(first[1], first[2]) if first else Quantity(form.name)
-        sides = [side for side in (form.before, form.after) if size(side) <= _SIZE]
-        if len(sides) == 2:
-            yield from defined(*sides)
-            yield writer.equation(left, *sides)
-            yield writer.sentence(" ".join(form.reasons))
-        else:
-            yield writer.sentence("For ", left, f": {' '.join(form.reasons)}")
 
 
 def example(writer: Writer, problem: Problem) -> Iterator[Block]:

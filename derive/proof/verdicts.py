@@ -9,8 +9,9 @@ import mpmath
 import sympy
 
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.expressions import describe
-from derive.language.quantities import Expr, Quantity, is_active, quantities, tensor
+from derive.language.quantities import Expr, Quantity, is_active, quantities
 from derive.language.syntax import Node
 from derive.notation import Identity, Notation, tidy
 from derive.notation.text import shown
@@ -83,7 +84,7 @@ def _wrong_shape(claim: Claim) -> str:
         f"{describe(claim.axes)}."
     )
     if claim.right_axes == claim.axes[::-1]:
-        turned = tensor("T", claim.right_axes)(claim.right)
+        turned = op.transpose.over(claim.right_axes)(claim.right)
         if prove(replace(claim, right=turned)):
             return f"{said} It is the transpose of the right formula."
     return said

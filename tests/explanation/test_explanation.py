@@ -18,11 +18,33 @@ AWKWARD = {
     "loss": "abs(yhat - y)^1.5 + λ^2",
     "params": "가중치, λ, c, Θ",
 }
+OWN = {
+    "awkward": AWKWARD,
+    "penalty": {
+        "model": "sigmoid(w @ x + b)",
+        "loss": "-y*log(yhat) - (1 - y)*log(1 - yhat) + lam/2*sum(w^2)",
+        "params": "w,b",
+        "constants": {"lam": 0.1},
+    },
+    "unit_vector": {
+        "model": "v/sqrt(v @ v)",
+        "loss": "g @ yhat",
+        "params": "v[n]",
+        "given": "g[n]",
+    },
+    "centred": {
+        "model": "tanh(v - mu)",
+        "loss": "half_mse",
+        "params": "v[n]",
+        "define": {"mu": "mean(v)"},
+    },
+    "no_model": {"loss": "v @ (A @ v)", "params": "v[n]", "given": "A[n,n]"},
+}
 
 
 @cache
 def explained(name):
-    spec = load(**AWKWARD) if name == "awkward" else load(name)
+    spec = load(OWN.get(name, name))
     return explanation_of(Derivation(problem_of(spec)))
 
 
@@ -42,18 +64,61 @@ def test_logistic_regression_is_derived_link_by_link():
     assert re.search(".*".join(map(re.escape, working)), text)
 
 
-@pytest.mark.parametrize("name", [*builtin_names(), "awkward"])
+@pytest.mark.parametrize("name", [*builtin_names(), *OWN])
 def test_each_side_of_each_derivative_shown_is_a_true_claim(name):
     text = explained(name).text()
     working = text[text.index("The chain rule\n") : text.index("The update rule")]
     claims = []
     for line in re.sub(r"\n +=", " =", working).splitlines():
         left, *sides = line.strip().split(" = ")
-        claims += [f"{left} = {side}" for side in sides if "∂" not in side]
-    spec = load(**AWKWARD) if name == "awkward" else load(name, claims={}, example={})
+        if line.startswith("    "):
+            claims += [f"{left} = {side}" for side in sides if "∂" not in side]
+    spec = load(OWN.get(name, name), claims={}, example={})
     verdicts = judge(problem_of(spec), list(dict.fromkeys(claims)))
     assert verdicts
     assert [found for found in verdicts if found.verdict != "proved"] == []
+
+
+def in_order(text, *pieces):
+    return re.search(".*".join(map(re.escape, pieces)), " ".join(text.split()))
+
+
+def test_the_softmax_is_differentiated_entry_by_entry():
+    assert in_order(
+        explained("softmax").text(),
+        "ŷ = softmax(z) = exp(z)/sum(exp(z))",
+        "∂ŷ_i/∂z_j = δ_ij·exp(z_i)/S - exp(z_i)·exp(z_j)/S² = ŷ_i·δ_ij - ŷ_i·ŷ_j",
+        "∂ŷ/∂z = diag(ŷ) - outer(ŷ, ŷ)",
+        "∂E/∂z = (∂ŷ/∂z)ᵀ·(∂E/∂ŷ)",
+        "sum(y)",
+        "= ŷ - y The last step uses sum(y) = 1",
+        "an outer product",
+        "∂E/∂W = outer(∂E/∂z, x) = outer(ŷ - y, x)",
+    )
+
+
+def test_a_network_is_told_in_one_set_of_names_and_with_no_double_signs():
+    text = explained("mlp").text()
+    assert in_order(text, "∂z2_i/∂h_j = W2_ij", "transposed matrix", "= W2ᵀ·(ŷ - y)")
+    assert "log_softmax(z2)" in text
+    assert not re.search(r"\b(z|u_2|scores)\b|-\(-", text)
+
+
+@pytest.mark.parametrize("name", [*builtin_names(), *OWN])
+def test_a_symbol_has_one_meaning(name):
+    text = re.sub(r"\n +=", " =", explained(name).text())
+    working = text[text.index("Each link") : text.index("The update rule")]
+    lines = [line.strip().split(" = ") for line in working.splitlines()]
+    meanings = {(sides[0], sides[-1]) for sides in lines if sides[0].startswith("∂")}
+    assert len(meanings) == len(dict(meanings)) > 0
+
+
+def test_a_penalty_is_a_second_route_to_the_error():
+    assert in_order(
+        explained("penalty").text(),
+        "With ŷ held fixed, its derivative by w is lam·w",
+        "∂E/∂w = lam·w + (∂E/∂z)·(∂z/∂w)",
+    )
 
 
 def test_the_example_is_part_of_the_explanation():

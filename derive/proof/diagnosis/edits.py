@@ -10,7 +10,8 @@ from itertools import chain, combinations, islice
 
 import sympy
 
-from derive.language.quantities import Expr, Quantity, quantities, tensor
+from derive.language import operations as op
+from derive.language.quantities import Expr, Quantity, quantities
 from derive.notation import Notation, derivative_label, size, tidy
 from derive.proof.claims import Claim
 from derive.proof.derivatives import LEARNING_RATE
@@ -92,7 +93,7 @@ def _defaults(claim: Claim) -> Iterator[str]:
 def _symmetries(claim: Claim) -> Iterator[str]:
     for symbol in (each.symbol for each in claim.problem.variables):
         if len(symbol.axes) == 2 and symbol.axes[0] == symbol.axes[1]:
-            even = {symbol: symbol + tensor("T", symbol.axes)(symbol)}
+            even = {symbol: symbol + op.transpose.over(symbol.axes)(symbol)}
             truth, right = (
                 claim.problem.inline(side).xreplace(even)
                 for side in (claim.truth, claim.right)

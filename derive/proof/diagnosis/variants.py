@@ -16,6 +16,7 @@ from derive.calculus.partials import partial
 from derive.errors import InputError
 from derive.language import Problem, Step
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Quantity,
@@ -24,7 +25,6 @@ from derive.language.quantities import (
     quantities,
     standing_for,
     subexpressions,
-    tensor,
 )
 from derive.notation import Notation, derivative_label, size, tidy
 from derive.proof.derivatives import derivative
@@ -238,7 +238,7 @@ class _Slips:
         arg, other, shape = part.args[i], part.args[1 - i], part.shapes[1 - i]
         if len(shape) != 2 or not (self.square or shape[0] == shape[1]):
             return
-        turned = tensor("T", shape)(other)
+        turned = op.transpose.over(shape)(other)
 
         def product(first: Expr, second: Expr) -> Expr:
             return part.func(*(first, second)[:: -1 if i else 1])
@@ -254,7 +254,7 @@ class _Slips:
         if len(source.axes) != 1 or source.axes != step.symbol.axes:
             return None
         g = Quantity("_weights", "constant", source.axes)
-        weighted = tensor("sum", source.axes)(g * step.expr)
+        weighted = op.sum.over(source.axes)(g * step.expr)
         bare = replace(self.problem, steps=())
         pulled = named.gradient(bare, weighted, source)
         mixing = [
