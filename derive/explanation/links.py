@@ -82,8 +82,8 @@ def _link(writer: Writer, step: Step, source: Quantity) -> Link:
         others = {f"route{n}": route for n, route in enumerate(routes)}
         held = listed([f"{{{key}}}" for key in others])
         said = writer.prose(
-            f"{{step}} uses {{source}} directly, as well as through {held}. With {held} "
-            "held fixed, its derivative by {source} is {local}.",
+            f"{{step}} uses {{source}} directly, as well as through {held}. "
+            f"With {held} held fixed, its derivative by {{source}} is {{local}}.",
             step=symbol, source=source, local=local, **others,
         )  # fmt: skip
         return Link(step, source, after * local, (said,))
