@@ -13,7 +13,8 @@ import sympy
 
 from derive.language import functions as f
 from derive.language import limits
-from derive.language.quantities import Expr, Shape, tensor, widest
+from derive.language import operations as op
+from derive.language.quantities import Expr, Value, describe, widest
 from derive.language.syntax import Formula, Node
 
 _LOGIC: dict[str, Callable[..., Expr]] = {
@@ -27,12 +28,11 @@ _LOGIC: dict[str, Callable[..., Expr]] = {
     "or": lambda a, b: f.maximum(_truth(a), _truth(b)),
     "not": lambda a: f.equal(a, 0),
 }
-_CALLABLE = [*f.BY_SPELLING, *f.SHORTHANDS, *f.OPERATOR_SPELLINGS, *f.TENSOR_ARITY]
+_CALLABLE = [*f.BY_SPELLING, *f.SHORTHANDS, *f.OPERATOR_SPELLINGS, *op.BY_SPELLING]
 _TYPED = [*dict.fromkeys(x.__name__ for x in f.BY_SPELLING.values()), *f.SHORTHANDS]
 _INSTEAD = {
     "gamma": "write exp(lgamma(...))",
     "factorial": "log(n!) is lgamma(n + 1)",
-    "mean": "a formula describes one row, and the loss is the mean over rows already",
     "asin": "asin(u) is 2*atan(u/(1 + sqrt(1 - u^2)))",
     "acos": "acos(u) is 2*atan(sqrt((1 - u)/(1 + u)))",
     "asinh": "asinh(u) is log(u + sqrt(u^2 + 1))",
@@ -40,27 +40,13 @@ _INSTEAD = {
     "atanh": "atanh(u) is log((1 + u)/(1 - u))/2",
     "logit": "logit(p) is log(p/(1 - p))",
     "clip": "clip(u, low, high) is min(max(u, low), high)",
-    "norm": "norm(v) is sqrt(v @ v)",
     **dict.fromkeys(("Phi", "Φ", "ndtr"), "the normal CDF is (1 + erf(u/sqrt(2)))/2"),
 }
-
-
-@dataclass(frozen=True)
-class Value:
-    """An expression, and the shape that it broadcasts to."""
-
-    expr: Expr
-    axes: Shape = ()
 
 
 def read(formula: Formula, lookup: Callable[[Node], Value]) -> Value:
     """Build a formula's expression; `lookup` gives the value of each name."""
     return _Reader(formula, lookup).value(formula.tree)
-
-
-def describe(axes: Shape) -> str:
-    kind = ("a number", "a vector", "a matrix")[len(axes)]
-    return f"{kind} [{', '.join(map(str, axes))}]" if axes else kind
 
 
 def _fix(unknown: str) -> str:
@@ -139,11 +125,11 @@ class _Reader:
         if name not in _CALLABLE:
             raise self.formula.error(f"unknown function {name!r}; {_fix(name)}", node)
         function = f.BY_SPELLING.get(name)
-        arity = 2 if name in f.OPERATOR_SPELLINGS else f.TENSOR_ARITY.get(name, 1)
-        arity = function.entry.arity if function else arity
+        arity = function.entry.arity if function else 1 + (name in f.OPERATOR_SPELLINGS)
+        counts = op.BY_SPELLING[name].entry.arity if name in op.BY_SPELLING else [arity]
         folds = function in (f.maximum, f.minimum) and arity < count <= limits.DEPTH
-        if count != arity and not folds:
-            takes = "1 argument" if arity == 1 else f"{arity} arguments"
+        if count not in counts and not folds:
+            takes = " or ".join(map(str, counts)) + " argument" + "s" * (counts[-1] > 1)
             raise self.formula.error(f"{name} takes {takes}, not {count}", node)
 
     def apply(self, node: Node, args: list[Value]) -> Value:
@@ -152,8 +138,11 @@ class _Reader:
             kind = f.OPERATOR_SPELLINGS.get(node.text, node.text)
         if kind == "·":
             kind = "@" if all(arg.axes for arg in args) else "*"
-        if kind in ("@", "T", *f.TENSOR_ARITY):
-            return self.reshaping(kind, args, node)
+        if kind in op.BY_SPELLING:
+            try:
+                return op.build(kind, *args)
+            except op.ShapeError as error:
+                raise self.formula.error(str(error), node) from None
         axes = widest(arg.axes for arg in args)
         for arg in args:
             if arg.axes != axes[len(axes) - len(arg.axes) :]:
@@ -195,30 +184,3 @@ class _Reader:
             if exponent.q > limits.EXPONENT:
                 exponent = f.decimal(exponent)
         return base**exponent
-
-    def reshaping(self, kind: str, args: list[Value], node: Node) -> Value:
-        shapes = [arg.axes for arg in args]
-        first, last = shapes[0], shapes[-1]
-        given = " and ".join(map(describe, shapes))
-        if kind == "T" and len(first) < 2:
-            return args[0]
-        if kind == "@" and not (first and last and first[-1] == last[0]):
-            raise self.formula.error(
-                f"shape mismatch: @ needs a shared axis, and got {given}; declare "
-                'shapes such as shape = ["features"], or use * for numbers',
-                node,
-            )
-        if kind == "sum" and not first:
-            raise self.formula.error(
-                "sum adds up a vector, and got a number; a formula describes one "
-                "row, and the loss is the mean over rows already",
-                node,
-            )
-        if kind not in ("@", "T", "sum") and any(len(axes) != 1 for axes in shapes):
-            message = f"shape mismatch: {kind} takes vectors, and got {given}"
-            raise self.formula.error(message, node)
-        exprs = [arg.expr for arg in args]
-        if kind == "softmax":
-            return Value(f.exp(exprs[0] - tensor("logsumexp", first)(*exprs)), first)
-        operation = tensor(kind, *shapes)
-        return Value(operation(*exprs), operation.axes)
