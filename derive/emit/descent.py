@@ -2,38 +2,30 @@
 
 from typing import NamedTuple
 
-from derive.calculus.program import unused
-from derive.emit.flow import Flow, Node, Step
-from derive.emit.layout import LINE, Group, laid_out, tuple_of
-from derive.emit.listing import (
-    ATOM,
-    CHOICE,
-    COMPARISON,
-    Code,
-    Listing,
-    returned,
+from derive.emit.flow import Flow
+from derive.emit.formatters import for_floats
+from derive.emit.listing import Listing, Tables
+from derive.emit.nodes import Node
+from derive.emit.statements import (
+    Expression,
+    For,
+    Return,
+    Statement,
+    assign,
+    call,
+    code,
+    several,
 )
-from derive.language import functions as f
-from derive.language.syntax import width
-
-
-def scalar_code(entry: f.Entry) -> str:
-    return entry.scalar or entry.array or ""
-
-
-def whole_exponent(node: Node) -> int | None:
-    """Return the exponent of a power, if it is a small whole number."""
-    exponent = node.args[1].value
-    return next((n for n in range(-4, 5) if n and n == exponent), None)
+from derive.emit.step import Step
 
 
 class OverRows(Listing):
     """A loop, in which `x` stands for some of the rows of the argument `all_x`."""
 
-    def __init__(self, flow: Flow, tables: dict[object, str]) -> None:
+    def __init__(self, flow: Flow, tables: Tables) -> None:
         super().__init__(flow, tables)
         self._columns = {
-            node: unused(f"all_{self.names[node]}", self._taken)
+            node: self.names.fresh(f"all_{self.names[node]}")
             for node in flow.inputs
             if node.rows
         }
@@ -58,14 +50,13 @@ class Stepping(OverRows):
 
     flow: Step
 
-    def __init__(self, flow: Step, tables: dict[object, str]) -> None:
+    def __init__(self, flow: Step, tables: Tables) -> None:
         super().__init__(flow, tables)
         self._parameters = [parameter for parameter, _, _ in flow.changes]
         for _, _, step in flow.changes:
             if step.op != "argument":
                 step.name = ""  # With the rate in it, it is no longer the gradient.
-        self._visit = unused("visit", self._taken)
-        self._rate = unused("rate", self._taken)
+        self._visit, self._rate = map(self.names.fresh, ("visit", "rate"))
         self._predictors: dict[Node, Predictor] = {}
         for w, _, step in flow.changes:
             if found := self._predictor(w, step):
@@ -87,10 +78,10 @@ class Stepping(OverRows):
                 return Predictor(node, x, factor) if alone else None
         return None
 
-    def _factor(self, w: Node, sign: str) -> str:
+    def _factor(self, w: Node, sign: str) -> Expression:
         """Return the multiple of x to take from w."""
-        code = self._read(self._predictors[w].factor)
-        return code.text if sign == "-" else f"-{code.within(ATOM)}"
+        factor = self._read(self._predictors[w].factor)
+        return factor if sign == "-" else code("-{}", factor)
 
     def _results(self) -> list[Node]:
         return [step for _, _, step in self.flow.changes]
@@ -98,11 +89,10 @@ class Stepping(OverRows):
     def _arguments(self) -> list[str]:
         return [*super()._arguments(), self._visit, self._rate]
 
-    def _write(self, node: Node) -> None:
-        super()._write(node)
+    def _deserves_line(self, node: Node) -> bool:
         # Updates are made one by one, so none may read a parameter.
-        if self._reads_parameter(node) and node.op != "size":
-            self._name(node)
+        early = self._reads_parameter(node) and node.op != "size"
+        return early or super()._deserves_line(node)
 
     def _reads_parameter(self, node: Node) -> bool:
         return any(
@@ -112,16 +102,17 @@ class Stepping(OverRows):
             for arg in node.args
         )
 
-    def _copies(self) -> list[str]:
+    def _copies(self) -> list[Statement]:
         names = [self.names[node] for node in self._parameters if node.axes]
-        return [f"    {name} = {name}.copy()" for name in names]
+        return [assign(name, code("{}.copy()", name)) for name in names]
 
-    def _return(self) -> str:
-        return returned(tuple_of([self.names[node] for node in self._parameters]), 4)
+    def _return(self) -> Return:
+        return Return(several(self.names[node] for node in self._parameters))
 
 
 class Descent(Stepping):
     reserved = ("math", "floats", "float", "next")
+    formatter = staticmethod(for_floats)
 
     @staticmethod
     def serves(flow: Step) -> bool:
@@ -131,62 +122,32 @@ class Descent(Stepping):
     def _margin(self, node: Node) -> int:
         return 8
 
-    def _template(self, node: Node) -> str:
-        entry = f.TABLE[node.op].entry
-        return super()._template(node) if node.axes else scalar_code(entry)
-
-    def _expression(self, node: Node) -> Code:
-        op, args = node.op, [self._read(arg) for arg in node.args]
-        if node.axes or op == "size":
-            return super()._expression(node)
-        if op == "@":
-            return Code(f"float({args[0].within(ATOM)}.dot({args[1].text}))")
-        if any(arg.axes for arg in node.args):
-            return Code(f"float({super()._expression(node).text})")
-        if op == "where":
-            test, yes, no = (arg.within(COMPARISON) for arg in args)
-            return Code(f"{yes} if {test} else {no}", CHOICE)
-        if op == "sqrt" or (op == "**" and not whole_exponent(node)):
-            # With `**`, a negative number would have a complex power.
-            name = "sqrt" if op == "sqrt" else "pow"
-            return Code(f"math.{name}({', '.join(arg.text for arg in args)})")
-        return super()._expression(node)
-
-    def _lines(self) -> list[str]:
+    def _body(self) -> list[Statement]:
         names, weight = self.names, self.flow.weight
-        numbers = [
-            names[node]
+        before = self._copies() + [
+            assign(names[node], call("float", names[node]))
             for node in self.flow.inputs
             if not (node.axes or node.rows)
             and (self._uses[node] or node in self._parameters)
         ]
-        used = [n for n in self._columns if self._uses[n] and n is not weight]
-        columns = [self._columns[node] for node in used]
-        columns.append(f"{self._rate} * {self._columns[weight]}")
-        rows = unused("rows", self._taken)
-        row = [names[n] for n in used] + [names[weight] if self._uses[weight] else "_"]
-        first = f"    for {', '.join(row)} in {rows}:"
-        if len(row) == 1 or width(first) > LINE:
-            first = laid_out(tuple_of(row, "for "), 4, f" in {rows}:")
-        starts, updates = [], []
+        each_row = self._assignments(inner=False)
         for w, sign, step in self.flow.changes:
             if w not in self._predictors:
-                updates.append(f"        {names[w]} {sign}= {self._read(step).text}")
+                each_row.append(assign(names[w], self._read(step), sign))
                 continue
             product, x, _ = self._predictors[w]
-            source = unused("products", self._taken)
-            operands = [names[w], self._columns[x], self._visit]
-            starts.append(laid_out(Group(f"{source} = floats.products(", operands), 4))
-            starts.append(f"    {names[product]} = next({source})")
-            send = Group(f"{names[product]} = {source}.send(", [self._factor(w, sign)])
-            updates.append(laid_out(send, 8))
-        return [
-            *self._copies(),
-            *(f"    {name} = float({name})" for name in numbers),
-            *starts,
-            laid_out(Group(f"{rows} = floats.each_row(", [self._visit, *columns]), 4),
-            first,
-            *(f"    {line}" for line in self._assignments(inner=False)),
-            *updates,
-            self._return(),
-        ]
+            source = names.fresh("products")
+            products = call("floats.products", names[w], self._columns[x], self._visit)
+            before.append(assign(source, products))
+            before.append(assign(names[product], call("next", source)))
+            sent = code("{}.send({})", source, self._factor(w, sign))
+            each_row.append(assign(names[product], sent))
+        used = [n for n in self._columns if self._uses[n] and n is not weight]
+        steps = code("{} * {}", self._rate, self._columns[weight])
+        columns = (self._columns[node] for node in used)
+        rows = names.fresh("rows")
+        before.append(
+            assign(rows, call("floats.each_row", self._visit, *columns, steps))
+        )
+        row = [names[n] for n in used] + [names[weight] if self._uses[weight] else "_"]
+        return [*before, For(several(row), code("{}", rows), each_row), self._return()]

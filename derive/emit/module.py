@@ -1,43 +1,44 @@
 """A Derivation → the source of a trainer."""
 
-import re
-import textwrap
-from functools import cache
-from importlib import resources
+from dataclasses import replace
 from typing import TypeVar
-
-import jinja2
 
 from derive.calculus import Derivation
 from derive.emit.descent import Descent
 from derive.emit.description import model_record
-from derive.emit.flow import Flow, Step
+from derive.emit.flow import Flow
+from derive.emit.forms import Forms
+from derive.emit.helpers import helpers, needed_by
 from derive.emit.interface import public_functions
-from derive.emit.layout import LINE, Function, Group, Piece, laid_out, literal, prefixed
-from derive.emit.listing import RUNTIME_FUNCTIONS, Listing
+from derive.emit.layout import Group, Piece, laid_out, literal, prefixed
+from derive.emit.listing import Listing, Tables
 from derive.emit.loops import CompiledDescent
-from derive.emit.stamp import stamped
+from derive.emit.rendering import carried_spec, rendered
+from derive.emit.statements import Function, globals_in
+from derive.emit.step import Step
 from derive.emit.target import Target
 from derive.emit.tiling import Tiled
-from derive.language import Problem
 from derive.language.declarations import Variable
 from derive.language.quantities import Quantity
-from derive.language.spec import FORMAT
 
 F = TypeVar("F", bound=Flow)
 _COMPILED = ("sums", "predict", "errors")
-
-
-@cache
-def _template() -> jinja2.Template:
-    text = (resources.files("derive.templates") / "trainer.py.j2").read_text("utf-8")
-    environment = jinja2.Environment(
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    return environment.from_string(text)
+_PURPOSES = {
+    "sums": "Return the error and its gradient, summed over one block of rows.",
+    "predict": "Return the prediction for each row.",
+    "errors": "Return the error of each row.",
+    "design": "Return what multiplies each parameter of each linear predictor.",
+    "curvature": "Return each row's error, its slopes, and how they change.",
+    "residuals": "Return each row's residual and its slopes.",
+    "kinks": "Return, for each kink, what is 0 on it.",
+    "role_inputs": "Return what the search for a start holds parameters against.",
+    "rounded_sums": "Do what `_sums` does, with the kinks rounded off.",
+    "rounded_curvature": "Do what `_curvature` does, with the kinks rounded off.",
+    "descend": "Take a step for each row visited, with the rate as part of its weight.",
+    "tiled_sums": "Do what `_sums` does, with each variable holding a tile of rows.",
+    "tiled_predict": "Do what `_predict` does, a tile of rows at a time.",
+    "tiled_errors": "Do what `_errors` does, a tile of rows at a time.",
+}
 
 
 def source_of(
@@ -45,50 +46,32 @@ def source_of(
 ) -> str:
     """Write a module. `origin` says where its spec came from."""
     problem = derivation.problem
-    tables: dict[object, str] = {}
+    tables: Tables = {}
     kernels, offered = _kernels(derivation, target, tables)
-    code = "\n".join(kernel.body for kernel in kernels.values())
-    spec = {"format": FORMAT, **problem.spec.table}
-    return stamped(
-        _template().render(
-            name=problem.name,
-            formulas=_formulas(problem),
-            fields=[(p.identifier, _describe(p)) for p in problem.parameters],
-            kernels=kernels,
-            public=public_functions(problem),
-            model=model_record(derivation, offered, compiled=target == "numba"),
-            spec=laid_out(prefixed("SPEC: dict[str, Any] = ", literal(spec))),
-            origin=literal(origin),
-            series=[
-                laid_out(prefixed(f"{n} = ", literal(c))) for c, n in tables.items()
-            ],
-            target=target,
-            needs_math=bool(re.search(r"\bmath\.", code)),
-            needs_floats=bool(re.search(r"\bfloats\.", code)),
-            needs_numpy=bool(re.search(r"\bnp\.", code)),
-            needs_scipy=bool(re.search(r"\bspecial\.", code)),
-            functions=[
-                name
-                for name in RUNTIME_FUNCTIONS
-                if re.search(rf"(?<![\w.]){name}\(", code)
-            ],
-        )
+    reads = {name.id for name in globals_in(kernels)}
+    imported = {"functions": ["Real"]}
+    for name in sorted(reads & helpers().keys()):
+        imported.setdefault(helpers()[name].module, []).append(name)
+    compiled = "lanes" in reads
+    return rendered(
+        "trainer.py.j2",
+        problem,
+        origin,
+        target,
+        tables,
+        fields=[(p.identifier, _describe(p)) for p in problem.parameters],
+        public=public_functions(problem),
+        kernels=kernels,
+        model=model_record(derivation, offered, compiled=compiled),
+        spec=laid_out(
+            prefixed("SPEC: dict[str, Any] = ", literal(carried_spec(problem)))
+        ),
+        reads=reads,
+        compiled=compiled,
+        uses_floats="descend" in offered and not compiled,
+        imported=sorted(imported.items()),
+        needs_scipy="special" in reads.union(*(h.reads for h in needed_by(reads))),
     )
-
-
-def _formulas(problem: Problem) -> list[str]:
-    """Quote the formulas. They have been parsed, so they hold no quote or backslash."""
-    equations = (
-        f"{step.symbol.name} = {' '.join(step.formula.text.split())}"
-        for step in problem.steps
-    )
-    return [
-        line
-        for equation in equations
-        for line in textwrap.wrap(
-            equation, LINE - 4, subsequent_indent="    ", break_on_hyphens=False
-        )
-    ]
 
 
 def _describe(parameter: Variable) -> str:
@@ -106,30 +89,35 @@ def _arguments(derivation: Derivation, kernel: str) -> list[Quantity]:
     return symbols
 
 
-def _flow(kind: type[F], derivation: Derivation, kernel: str) -> F:
-    arguments, hints = _arguments(derivation, kernel), derivation.graph.program.hints
-    return kind(
-        derivation.kernels[kernel], arguments, hints, summed=kernel.endswith("sums")
-    )
-
-
 def _kernels(
-    derivation: Derivation, target: Target, tables: dict[object, str]
-) -> tuple[dict[str, Function], dict[str, Piece]]:
-    """Return the functions by their names, and what the `Model` takes of them."""
-    flows = {name: _flow(Flow, derivation, name) for name in derivation.kernels}
-    listings = {name: Listing(flow, tables) for name, flow in flows.items()}
-    kernels: dict[str, Piece] = {name: f"_{name}" for name in flows}
-    step = _flow(Step, derivation, "sums")
+    derivation: Derivation, target: Target, tables: Tables
+) -> tuple[list[Function], dict[str, Piece]]:
+    """Return the functions, and what the `Model` takes of them by name."""
+    forms = Forms(derivation)
+
+    def flow(kind: type[F], name: str) -> F:
+        arguments = _arguments(derivation, name)
+        return kind(forms.fastest(name), arguments, summed=name.endswith("sums"))
+
+    flows = {name: flow(Flow, name) for name in derivation.kernels}
+    listings = {name: Listing(each, tables) for name, each in flows.items()}
+    offered: dict[str, Piece] = {name: f"_{name}" for name in flows}
+    step = flow(Step, "sums")
     count = f"parameters={len(derivation.problem.parameters)}"
-    if target == "numba":
+    # A column of labels reaches the kernels as an object that only NumPy's code takes.
+    by_row = not any(each.index for each in derivation.problem.data)
+    if by_row and target == "numba" and CompiledDescent.serves(step):
         for name in filter(lambda name: Tiled.serves(flows[name]), _COMPILED):
             listings[f"tiled_{name}"] = Tiled(flows[name], tables)
             versions = [f"_tiled_{name}", f"_{name}", count]
-            kernels[name] = Group("lanes.by_tile(", versions)
+            offered[name] = Group("lanes.by_tile(", versions)
         listings["descend"] = CompiledDescent(step, tables)
-        kernels["descend"] = Group("lanes.by_row(", ["_descend", count])
-    elif Descent.serves(step):
+        offered["descend"] = Group("lanes.by_row(", ["_descend", count])
+    elif by_row and Descent.serves(step):
         listings["descend"] = Descent(step, tables)
-        kernels["descend"] = Group("floats.by_row(", ["_descend", "_sums", count])
-    return {name: each.function(f"_{name}") for name, each in listings.items()}, kernels
+        offered["descend"] = Group("floats.by_row(", ["_descend", "_sums", count])
+    functions = [
+        replace(listing.function(f"_{name}"), doc=_PURPOSES[name])
+        for name, listing in listings.items()
+    ]
+    return functions, offered

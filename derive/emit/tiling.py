@@ -1,11 +1,23 @@
 """A kernel on a block → one loop over tiles of rows, so that the data is read once."""
 
+import ast
+
 from derive.calculus.kernels import Output, Outputs
-from derive.calculus.program import unused
-from derive.emit.flow import Flow, Node
-from derive.emit.layout import Group, Piece, laid_out
-from derive.emit.listing import returned
+from derive.emit.flow import Flow
+from derive.emit.listing import Tables
 from derive.emit.loops import Loops
+from derive.emit.nodes import Node
+from derive.emit.statements import (
+    Do,
+    Expression,
+    For,
+    Return,
+    Statement,
+    assign,
+    call,
+    code,
+    variable,
+)
 
 _TOTALS = ("total", "count")
 
@@ -13,12 +25,12 @@ _TOTALS = ("total", "count")
 class Tiled(Loops):
     """`sums`, or a kernel with one result by row."""
 
-    def __init__(self, flow: Flow, tables: dict[object, str]) -> None:
+    def __init__(self, flow: Flow, tables: Tables) -> None:
         super().__init__(flow, tables)
-        self._rows, self._first, self._count = (
-            unused(name, self._taken) for name in ("rows", "first", "count")
+        self._rows, self._first, self._count = map(
+            self.names.fresh, ("rows", "first", "count")
         )
-        self._after: list[str] = []
+        self._after: list[Statement] = []
         # Vectors that only meet single vectors and numbers are read where they lie.
         self._in_place = {node for node in self._columns if len(node.axes) == 1}
         self._in_place -= set(self._results())
@@ -28,19 +40,18 @@ class Tiled(Loops):
 
     @staticmethod
     def serves(flow: Flow) -> bool:
-        return any(node.rows for node in flow.inputs)
+        return Loops.serves(flow) and any(node.rows for node in flow.inputs)
 
-    def _lines(self) -> list[str]:
+    def _body(self) -> list[Statement]:
         outputs, rows, first = self.kernel.outputs, self._rows, self._first
         if not isinstance(outputs, Output):
             for node in self._results():
                 if node.axes:
                     self._name(node)
-        before: list[str] = []
-        tile = [
-            f"    for {first} in range(0, {rows}, lanes.ROWS):",
-            f"        {self._count} = min(lanes.ROWS, {rows} - {first})",
-            *(line for node in self._columns for line in self._load(node)),
+        before: list[Statement] = []
+        tile: list[Statement] = [
+            assign(self._count, code("min(lanes.ROWS, {} - {})", rows, first)),
+            *(self._load(node) for node in self._columns if self._is_loaded(node)),
         ]
         late: set[Node] = set()
         for node in self.flow.nodes:
@@ -48,38 +59,37 @@ class Tiled(Loops):
                 late.add(node)
         for node in self._computed():
             if node.op in _TOTALS:
-                tile += self._total(node)
-            elif node.rows:
-                tile += self._statements(node, 8)
+                tile.append(self._total(node))
             else:
-                lines = self._statements(node, 4)
-                (self._after if node in late else before).extend(lines)
+                place = tile if node.rows else self._after if node in late else before
+                place += self._statements(node)
         if isinstance(outputs, Output):
-            result = unused("result", self._taken)
-            tile += self._store(self.flow.outputs[outputs], result)
-            last = returned(result, 4)
+            name = self.names.fresh("result")
+            tile.append(self._store(self.flow.outputs[outputs], name))
+            result = variable(name)
         else:
-            last = returned(self._result(outputs), 4)
+            result = self._result(outputs)
         column = next(iter(self._columns.values()))
-        head = [f"    {rows} = {column}.shape[-1]", *self._head, *self._buffers]
-        return [*head, *before, *tile, *self._after, last]
+        head = [assign(rows, code("{}.shape[-1]", column)), *self._head, *self._buffers]
+        loop = For(variable(first), code("range(0, {}, lanes.ROWS)", rows), tile)
+        return [*head, *before, loop, *self._after, Return(result)]
 
-    def _result(self, outputs: Outputs) -> Piece:
+    def _result(self, outputs: Outputs) -> Expression:
         if isinstance(outputs, Output) and outputs.axes:
-            return self.names[self.flow.outputs[outputs]]
+            return variable(self.names[self.flow.outputs[outputs]])
         return super()._result(outputs)
 
-    def _load(self, node: Node) -> list[str]:
-        if not self._uses[node] or node in self._in_place:
-            return []
+    def _is_loaded(self, node: Node) -> bool:
+        return bool(self._uses[node]) and node not in self._in_place
+
+    def _load(self, node: Node) -> Statement:
         name, column = self.names[node], self._columns[node]
         span = self._first, self._count
         if not node.axes:
-            return [laid_out(Group(f"{name} = lanes.read(", [column, *span]), 8)]
+            return assign(name, call("lanes.read", column, *span))
         self._allocate(name, "lanes.tiles", node.axes)
-        index = self._index(node.axes[:-1])
-        load = Group("lanes.load(", [column + index, *span, name + index])
-        return self._each(node.axes[:-1], load, 8)
+        source, target = (self._entry(each, node.axes[:-1]) for each in (column, name))
+        return self._each(node.axes[:-1], Do(call("lanes.load", source, *span, target)))
 
     def _rows_read(self, node: Node) -> tuple[Node, list[str]] | None:
         """If it reads data in place, return its other operand and which rows."""
@@ -88,40 +98,40 @@ class Tiled(Loops):
                 return other, [self._columns[data], self._first, self._count]
         return None
 
-    def _product(self, node: Node, indent: int) -> list[str]:
+    def _product(self, node: Node) -> Statement:
         if not (found := self._rows_read(node)):
-            return super()._product(node, indent)
-        operands = [self.names[found[0]], *found[1]]
-        return [laid_out(Group(f"{self.names[node]} = lanes.dot_rows(", operands), 8)]
+            return super()._product(node)
+        product = call("lanes.dot_rows", self.names[found[0]], *found[1])
+        return assign(self.names[node], product)
 
-    def _store(self, node: Node, result: str) -> list[str]:
+    def _store(self, node: Node, result: str) -> Statement:
         self._allocate(result, "np.empty", node.axes, self._rows)
-        target, value = result + self._index(node.axes), self._read(node).text
-        write = Group("lanes.write(", [target, self._first, self._count, value])
-        return self._each(node.axes, write, 8)
+        target, value = self._entry(result, node.axes), self._read(node)
+        write = call("lanes.write", target, self._first, self._count, value)
+        return self._each(node.axes, Do(write))
 
-    def _total(self, node: Node) -> list[str]:
+    def _total(self, node: Node) -> Statement:
         """Sum over rows lane by lane, and across the lanes only at the end."""
-        name, index = self.names[node], self._index(node.axes)
-        parts = unused(f"{name}_parts", self._taken)
-        self._allocate(parts, "lanes.partial_sums", node.axes or (1,))
-        if node.axes:
-            self._allocate(name, "np.empty", node.axes)
+        name, axes = self.names[node], node.axes
+        parts = self.names.fresh(f"{name}_parts")
+        self._allocate(parts, "lanes.partial_sums", axes or (1,))
+        if axes:
+            self._allocate(name, "np.empty", axes)
         if found := self._rows_read(node):
-            factor, rows = self._read(found[0]).text, found[1]
-            finish = Group("lanes.row_totals(", [parts, rows[0], name])
-            self._after.append(laid_out(finish, 4))
-            return [laid_out(Group("lanes.add_rows(", [parts, factor, *rows]), 8)]
-        across = Group(f"{name}{index} = lanes.across(", [parts + (index or "[0]")])
-        self._after += self._each(node.axes, across, 4)
+            factor, rows = self._read(found[0]), found[1]
+            self._after.append(Do(call("lanes.row_totals", parts, rows[0], name)))
+            return Do(call("lanes.add_rows", parts, factor, *rows))
+        lanes = self._entry(parts, axes) if axes else code("{}[0]", parts)
+        across = assign(self._read(node), call("lanes.across", lanes))
+        self._after.append(self._each(axes, across))
         if self._reads_whole(node):
-            operands = [parts, *(self.names[arg] for arg in node.args), self._count]
-            return [laid_out(Group("lanes.add_outer(", operands), 8)]
-        factors = [*(self._read(arg).text for arg in node.args), "1.0"][:2]
-        place = [parts + f"[{self._j}]" * (len(node.axes) == 2)]
-        place.append(self._k if node.axes else "0")
-        add = Group("lanes.add_product(", [*place, *factors, self._count])
-        return self._each(node.axes, add, 8)
+            operands = (self.names[arg] for arg in node.args)
+            return Do(call("lanes.add_outer", parts, *operands, self._count))
+        factors = [*map(self._read, node.args), ast.Constant(1.0)][:2]
+        sums = code("{}[{}]", parts, self._j) if len(axes) == 2 else parts
+        place = self._k if axes else ast.Constant(0)
+        add = call("lanes.add_product", sums, place, *factors, self._count)
+        return self._each(axes, Do(add))
 
 
 def _is_thin(node: Node) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from derive.emit.loops import compiled_code
+from derive.emit.formatters import lanes_name
 from derive.language.functions import TABLE
 from derive.templates._runtime.compiled import lanes
 
@@ -102,7 +102,7 @@ def test_polygamma_agrees_with_scipy():
 
 
 def test_every_function_of_the_table_can_be_compiled():
-    codes = [compiled_code(f.entry) for f in TABLE.values() if f.entry.array]
-    names = [code.partition("(")[0] for code in codes if "(" in code]
+    entries = [f.entry for f in TABLE.values() if "(" in (f.entry.array or "")]
+    names = [lanes_name(entry) for entry in entries if getattr(entry, "compiles", True)]
     assert len(names) > 20
-    assert [name for name in names if not hasattr(lanes, name[len("lanes.") :])] == []
+    assert [name for name in names if not hasattr(lanes, name)] == []

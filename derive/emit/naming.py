@@ -1,0 +1,86 @@
+"""Names for the variables of a function, taken from the maths that they hold."""
+
+from collections.abc import Iterable
+from itertools import count
+
+from derive.calculus.program import unused
+from derive.emit.nodes import Node
+from derive.language import functions as f
+from derive.language.declarations import identifier
+from derive.language.syntax import width
+
+LONGEST = 22
+_JOINTS = {
+    "+": "plus", "-": "minus", "/": "over", "**": "to", "@": "dot", "outer": "outer",
+    "greater": "above", "greater_equal": "at_least", "equal": "is", "unequal": "is_not",
+}  # fmt: skip
+_AGAINST_ZERO = {
+    "greater": ("{}_positive", "{}_negative"),
+    "greater_equal": ("{}_nonnegative", "{}_nonpositive"),
+    "equal": ("{}_is_zero",) * 2,
+    "unequal": ("{}_nonzero",) * 2,
+}
+_NUMBERS = {1: "one", 2: "two", 0.5: "half"}
+_OF_ONE = {"neg": "minus_{}", "T": "{}_T", "column": "{}", "largest": "max_{}"}
+
+
+class Names(dict[Node, str]):
+    """A nameless value is read out, as in `one_minus_y`, or else is u1, u2, ..."""
+
+    def __init__(self, reserved: Iterable[str], weight: Node) -> None:
+        self._taken, self._weight = set(reserved), weight
+
+    def fresh(self, stem: str) -> str:
+        return unused(identifier(stem), self._taken)
+
+    def give(self, node: Node, longest: int = LONGEST) -> None:
+        if node in self:
+            return
+        stem = node.name or self.read_out(node, longest)
+        if node.name and stem in self._taken and node.op == "total":
+            stem = f"total_{stem}"
+        if not (node.name or stem and identifier(stem) not in self._taken):
+            stem = next(f"u{i}" for i in count(1) if f"u{i}" not in self._taken)
+        self[node] = self.fresh(stem)
+
+    def read_out(self, node: Node, longest: int = LONGEST) -> str:
+        """Return a short name that says how a value is computed, if there is one."""
+        words = self._words(node, depth=3)
+        return words if words.isidentifier() and width(words) <= longest else ""
+
+    def _words(self, node: Node, depth: int) -> str:
+        """A question mark stands for what cannot be said."""
+        if node in self:
+            return self[node].removesuffix("_")
+        if node.op == "number":
+            whole = node.value.is_integer() and node.value >= 0
+            return _NUMBERS.get(node.value, f"{node.value:.0f}" if whole else "?")
+        op, args = node.means or (node.op, node.args)
+        if not (depth and args):
+            return "?"
+        if op == "exp" and args[0].op == "neg" and args[0].args[0].op == "abs":
+            return f"tail_{self._words(args[0].args[0].args[0], depth - 1)}"
+        a, *others = (self._words(arg, depth - 1) for arg in args)
+        if op == "stacked":
+            return "_".join([node.value.name, a, *others])
+        if not others:
+            return _OF_ONE.get(op, f"{op}_{{}}").format(a)
+        return self._of_several(op, args, a, others[0])
+
+    def _of_several(self, op: str, args: tuple[Node, ...], a: str, b: str) -> str:
+        first, second, *_ = args
+        if op in _AGAINST_ZERO and (first.is_number(0) or second.is_number(0)):
+            return _AGAINST_ZERO[op][first.is_number(0)].format(b if a == "0" else a)
+        if op == "*" and second is self._weight:
+            return f"weighted_{a}"
+        if op == "/" and first.is_number(1):
+            return f"inverse_{b}"
+        if op == "**" and second.is_number(2):
+            return f"{a}_squared"
+        if op in ("*", "times"):
+            return f"{a}_{b}"
+        if op == "total":
+            return f"total_{b}" if first is self._weight else "?"
+        if op in _JOINTS:
+            return f"{a}_{_JOINTS[op]}_{b}"
+        return f"{op}_{a}_{b}" if op in f.TABLE and len(args) == 2 else "?"
