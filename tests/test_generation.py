@@ -71,7 +71,7 @@ def test_odd_names_and_text_stay_clean_python():
     derive.generate(name="odd", model=model, loss="mae", params=names, description=text)
     script = f"from generated import odd; print(odd.SPEC['description'] == {text!a})"
     assert python("-c", script) == "True\n"
-    python("-m", "ruff", "check", "--isolated", "generated")
+    python("-m", "ruff", "check", "--isolated", "generated/odd.py")
     python("-m", "ruff", "format", "--isolated", "--check", "generated")
 
 

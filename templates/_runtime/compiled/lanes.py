@@ -115,4 +115,4 @@ def _function(name: str) -> Any:
         ours = elementary.RULES.get(name) if args[0].width else None
         return (ours or partial(elementary.from_c, name))(*args)
 
-    return pointwise(rule, 2 if name == "pow" else 1)
+    return pointwise(rule, 2 if name in ("pow", "atan2") else 1)
