@@ -13,7 +13,6 @@ from derive.emit.textbook import Textbook
 from derive.language import functions as f
 from derive.language.quantities import MEMO, Expr, Quantity, Tensor, subexpressions
 
-
 # The kernels that compute the formula itself, and not a stand-in for it.
 _COMMENTED = ("sums", "predict", "errors", "curvature", "residuals")
 
