@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from derive.calculus.graph import Graph, graph_of
-from derive.calculus.kernels import Kernel, Kernels
+from derive.calculus.kernels import Kernel, Kernels, plain_kernel
 from derive.calculus.kinks import Rounding, rounding_of
 from derive.calculus.stable import Form
 from derive.calculus.structure import Structure, structure_of
@@ -51,6 +51,9 @@ class Derivation:
         }
         if self.graph.residual is not None:
             kernels["residuals"] = source.residuals(self.graph.residual)
+        if roles := self.structure.roles:
+            inputs = [role.input for role in roles]
+            kernels["role_inputs"] = plain_kernel(self.problem, inputs)
         if self.rounding:
             rounded = Kernels(self.rounding.graph, source.parameters)
             kernels["kinks"] = source.values(self.rounding.switches)
