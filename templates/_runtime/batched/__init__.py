@@ -1,0 +1,1 @@
+"""Many small problems at once. In every array here, the problems are the last axis."""
