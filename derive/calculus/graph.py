@@ -15,10 +15,12 @@ from derive.calculus.stable import Form, canonical, canonical_reasons, is_positi
 from derive.calculus.stable.domain import Domain
 from derive.language import Problem
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Quantity,
     Tensor,
+    Value,
     axes_of,
     is_active,
     quantities,
@@ -56,10 +58,18 @@ def graph_of(problem: Problem) -> Graph:
     predictors = Predictors(program, parameters)
     values: dict[Quantity, Expr] = {}
     written: dict[Quantity, Expr] = {}
+    # Code reads a symmetric matrix as its symmetric part, so the gradient is one too.
+    mirrored = {
+        symbol: op.symmetric_part(Value(symbol, symbol.axes))
+        for symbol in problem.symbols.values()
+        if symbol.symmetric
+    }
     for step in problem.steps:
         name = step.symbol.name if step is not problem.error else ""
         data = {symbol: value for symbol, value in values.items() if not symbol.active}
-        expr = predictors.extract(as_products(step.expr.xreplace(data)), name)
+        expr = predictors.extract(
+            as_products(step.expr.xreplace(data | mirrored)), name
+        )
         written[step.symbol] = expr.xreplace(written)
         # Each step is rewritten on its own first, while its sums are still whole.
         values[step.symbol] = canonical(expr.xreplace(values))

@@ -9,16 +9,20 @@ from collections.abc import Iterable
 from derive.calculus.program import Program, Stage
 from derive.calculus.sweeps import Sweeps
 from derive.language import Problem
-from derive.language.quantities import Expr, Quantity, Shape, standing_for
+from derive.language import operations as op
+from derive.language.quantities import Expr, Quantity, Shape, Value, standing_for
 
 
 def gradient(problem: Problem, expr: Expr, by: Quantity) -> Expr:
     """Differentiate a number, such as the error's symbol, by a variable or a step.
 
-    The result broadcasts to the shape of `by`. It is not simplified.
+    The result broadcasts to the shape of `by`. It is not simplified. A symmetric
+    matrix moves only in symmetric directions, so the gradient by one is symmetric.
     """
     program, output = _program(problem, expr, ())
     slope = Sweeps(program).backward(output, [by])[by]
+    if by.symmetric:
+        slope = op.symmetric_part(Value(slope, by.axes))
     return _written_out(slope, program, (step.symbol for step in problem.steps))
 
 

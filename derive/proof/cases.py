@@ -1,6 +1,6 @@
 """The cases that a proof splits into: a sign for each kink, a value for each label."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from math import inf, prod
@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from derive.language.quantities import Expr, Quantity
 from derive.proof import polynomials as p
+from derive.proof.indices import delta, in_order
 from derive.proof.polynomials import Factor, Generator, Index, Number
 from derive.proof.ratios import Field, Ratio
 from derive.proof.signs import possible_signs
 
 T = TypeVar("T")
-Question = Factor | Generator  # The sign of a factor, or the value of a variable.
+Question = Factor | Generator  # The sign of a factor, or a variable's or a δ's value.
 Choices = Mapping[Question, Number]
 _CASE_WORK = 600  # So a proof has 500 cases at most.
 
@@ -51,12 +52,15 @@ class Setting:
             model moves with them, there may be no derivative on the kink itself.
         positive: Constants that are taken to be positive, as their defaults are.
         sizes: Constants that are the length of an axis.
-        discrete: Split on the values of the variables that have few.
+        discrete: Split on the values of the variables that have few, and on whether
+            two indices are equal.
         splits_kinks: Take each side of a kink in turn. If not, its sign is an unknown,
             which sees fewer identities but copes with many kinks.
         in_model: The model is being read, so a kink that is met is the model's own.
         kinks: The factors that are assumed not to be 0, with the kink behind each.
         ranges, values: The variables whose range, or list of values, was used.
+        invertible: The matrices that are assumed to have an inverse.
+        indexed: Two indices have been compared.
         partial: A case was left out because a side is not defined in it.
     """
 
@@ -70,6 +74,8 @@ class Setting:
     kinks: dict[Factor, Expr] = field(default_factory=dict)
     ranges: set[Quantity] = field(default_factory=set)
     values: set[Quantity] = field(default_factory=set)
+    invertible: dict[Hashable, Expr] = field(default_factory=dict)
+    indexed: bool = False
     partial: bool = False
     algebra: Field = field(default_factory=Field)
 
@@ -85,6 +91,26 @@ class Case:
         self.setting, self.choices, self.field = setting, choices, setting.algebra
         self.signs = {q: int(a) for q, a in choices.items() if isinstance(q, tuple)}
         self.thin = 0 in self.signs.values()
+        pairs = (
+            in_order(q.free)
+            for q, equal in choices.items()
+            if isinstance(q, Generator) and q.kind == "delta" and equal
+        )
+        self._same = {second: first for first, second in pairs}
+
+    def index(self, index: Index) -> Index:
+        """Return the first of the indices that this case makes equal to one."""
+        return self.index(self._same[index]) if index in self._same else index
+
+    def delta(self, i: Index, j: Index) -> Ratio:
+        value = delta(self.field, self.index(i), self.index(j))
+        for question in value.generators:
+            self.setting.indexed = True
+            if question in self.choices:
+                return self.field.number(self.choices[question])
+            if self.setting.discrete:
+                raise Split(question, (1, 0))
+        return value
 
     def possible(self, poly: p.Poly) -> tuple[int, ...]:
         self.field.spend(10 * (len(poly) + len(self.signs)))

@@ -40,6 +40,16 @@ class Entries(ABC, Generic[T]):
     def total(self, axis: str | int, place: Place, parts: Callable[[Any], Parts]) -> T:
         """Add up, along an axis, the product of the parts at each index."""
 
+    def delta(self, place: Place) -> T:
+        """Return an entry of the identity matrix."""
+        raise NotImplementedError
+
+    def inverse(self, matrix: Value, place: Place) -> T:
+        raise NotImplementedError
+
+    def determinant(self, matrix: Value) -> T:
+        raise NotImplementedError
+
     def entry(self, expr: Expr, place: Place = ()) -> T:
         place = place[len(place) - len(axes_of(expr)) :]
         if (expr, place) not in self.memo:

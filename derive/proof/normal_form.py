@@ -1,31 +1,34 @@
 """An entry of an expression, in one case, as a quotient of polynomials."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from itertools import count
 from typing import Any
 
 import sympy
 
 from derive.language import functions as f
 from derive.language.precision import Undefined
-from derive.language.quantities import Expr, Quantity, tensor
+from derive.language.quantities import Expr, Quantity, Value
 from derive.notation import Identity
-from derive.proof import elementary
+from derive.proof import elementary, matrices
 from derive.proof.cases import (
     Case,
+    Choices,
     Impossible,
+    Question,
     Setting,
     Split,
     exact,
     explore,
     mentions,
+    parts_of,
 )
 from derive.proof.entries import Entries, Parts, Place
-from derive.proof.polynomials import Generator
-from derive.proof.ratios import Ratio
+from derive.proof.indices import indicator, unused
+from derive.proof.polynomials import Generator, Index, Number
+from derive.proof.ratios import Field, Ratio
 from derive.proof.signs import evident_signs
-from derive.proof.sums import summed
+from derive.proof.sums import length, summed
 
 _HOLDS_FOR = {
     f.greater: (1,),
@@ -35,18 +38,39 @@ _HOLDS_FOR = {
 }
 
 
-def variable_entry(setting: Setting, symbol: Quantity, place: Place) -> Generator:
+def _variable_entry(setting: Setting, symbol: Quantity, place: Place) -> Generator:
     signed = symbol in setting.positive
     return setting.algebra.generator(
         "variable",
         symbol,
-        place,
+        frozenset(place) if symbol.symmetric else place,
         free=frozenset(place),
         symbols=frozenset([symbol]),
         low=0 if signed else exact(symbol.low),
         high=exact(symbol.high),
         strict=signed,
     )
+
+
+def _indicator(field: Field, path: Sequence[tuple[Split, Number]]) -> Ratio:
+    """Write a question's last answer as 1 less the indicators of the others.
+
+    So a term that is the same in every case adds up to itself.
+    """
+
+    def of(question: Question, answer: Number) -> Ratio:
+        if not isinstance(question, Generator):
+            return indicator(field.of(question), int(answer))
+        value = field.power(question)
+        return value if question.kind == "delta" else indicator(value - answer, 0)
+
+    product = field.number(1)
+    for split, answer in path:
+        others = (of(split.question, other) for other in split.answers[:-1])
+        last = answer == split.answers[-1]
+        rest = field.number(1) - sum(others, field.number(0))
+        product *= rest if last else of(split.question, answer)
+    return product
 
 
 class NormalForm(Entries[Ratio]):
@@ -57,37 +81,93 @@ class NormalForm(Entries[Ratio]):
         self.case, self.setting, self.field = case, case.setting, case.field
         self._inner: dict[Any, NormalForm] = {}
 
+    def entry(self, expr: Expr, place: Place = ()) -> Ratio:
+        return super().entry(expr, tuple(map(self.case.index, place)))
+
     def variable(self, symbol: Quantity, place: Place) -> Ratio:
         if symbol.name in self.setting.sizes:
-            return self.entry(tensor("sum", (symbol.name,))(sympy.S.One))
-        if isinstance(symbol, Identity) and place[0] == place[1]:
-            return self.field.number(1)
-        return self.case.value(variable_entry(self.setting, symbol, place))
+            return length(self.field, symbol.name)
+        if isinstance(symbol, Identity):
+            return self.delta(place)
+        if symbol in self.setting.one_hot:
+            self.setting.values.add(symbol)
+            return self.delta((*place, Index(symbol.axes[0], hot=symbol.name)))
+        return self.case.value(_variable_entry(self.setting, symbol, place))
 
     def multiply(self, a: Ratio, b: Ratio) -> Ratio:
         return a * b
 
+    def delta(self, place: Place) -> Ratio:
+        return self.case.delta(*place)
+
     def total(
         self, axis: str | int, place: Place, parts: Callable[[Any], Parts]
     ) -> Ratio:
-        # The index takes the first name that the summand has no other use for, so
-        # equal sums are spelled alike. It hides any outer index of the same name.
-        index = next((axis, n) for n in count() if (axis, n) not in place)
-        visible = {q: a for q, a in self.case.choices.items() if not mentions(q, index)}
+        # The index hides any outer one of the same name, which the summand cannot use.
+        index = unused(axis, place)
+        summand = self._by_cases(parts(index), lambda q: mentions(q, index))
+        return self._decided(summed(frozenset([index]), summand))
 
-        def summand(case: Case) -> Ratio:
+    def inverse(self, matrix: Value, place: Place) -> Ratio:
+        whole = self._general_entry(matrix)
+        by_parts = matrices.inverse_by_parts(matrix, self.definitions)
+        if by_parts is not None:
+            return self.entry(by_parts, place)
+        self.setting.invertible.setdefault(whole, matrix.expr)
+        return self._decided(matrices.inverse_entry(matrix.axes[0], whole, place))
+
+    def determinant(self, matrix: Value) -> Ratio:
+        by_parts = matrices.determinant_by_parts(matrix, self.definitions)
+        if by_parts is not None:
+            return self.entry(by_parts)
+        whole = self._general_entry(matrix)
+        return matrices.determinant(self.case, matrix.axes[0], whole)
+
+    def _general_entry(self, matrix: Value) -> Ratio:
+        place = matrices.general_place(matrix.axes[0])
+        return self._by_cases(
+            [(matrix.expr, place)], lambda q: any(g.free for g in parts_of(q))
+        )
+
+    def _by_cases(self, parts: Parts, varies: Callable[[Question], bool]) -> Ratio:
+        """Multiply at any index: add up its cases, each times its indicator.
+
+        `varies` picks the questions whose answers differ from one index to another.
+        """
+        visible: Choices = {q: a for q, a in self.case.choices.items() if not varies(q)}
+
+        def product(case: Case) -> Ratio:
             try:
-                return self._within(case).product(parts(index))
+                return self._within(case).product(parts)
             except Undefined:
                 if case.choices == visible:
                     raise
-                # Where the sum is defined, no index falls in this case.
+                # Where the whole is defined, no index falls in this case.
                 self.setting.partial |= not self.setting.in_model
                 return self.field.number(0)
 
-        cases = explore(self.setting, visible, summand, lambda q: mentions(q, index))
-        shares = (summed(self.setting, index, path, value) for path, value in cases)
+        cases = explore(self.setting, visible, product, varies)
+        shares = (
+            value * _indicator(self.field, path) for path, value in cases if value
+        )
         return sum(shares, self.field.number(0))
+
+    def _decided(self, value: Ratio) -> Ratio:
+        """Ask this case about each δ and indicator that has come out of a sum."""
+        if not any(g.kind in ("delta", "indicator") for g in value.generators):
+            return value
+        total = self.field.number(0)
+        for monomial, coefficient in value.top.items():
+            term = Ratio(self.field, {(): coefficient}, value.bottom)
+            for g, power in monomial:
+                if g.kind == "delta" and power > 0:
+                    term *= self.delta(tuple(g.free))
+                elif g.kind == "indicator" and power > 0:
+                    term *= int(self.case.sign(g.args[0]) == g.args[1])
+                else:
+                    term *= self.field.power(g, power)
+            total += term
+        return total
 
     def _within(self, case: Case) -> "NormalForm":
         if case.choices == self.case.choices:

@@ -12,6 +12,7 @@ from derive.language import functions as f
 from derive.language.quantities import (
     Expr,
     Quantity,
+    Tensor,
     axes_of,
     quantities,
     subexpressions,
@@ -36,7 +37,11 @@ class Points:
         self.symbols = [q for q in dict.fromkeys(listed) if q not in claim.definitions]
         self.defaults = {each.symbol: each.value for each in problem.constants}
         self.one_hot = {each.symbol for each in problem.data if each.one_hot}
-        self.axes = list(dict.fromkeys(a for q in self.symbols for a in q.axes))
+        sides = (claim.truth, claim.right, *claim.definitions.values())
+        parts = (part for side in sides for part in subexpressions(side))
+        shapes = [symbol.axes for symbol in self.symbols] + [claim.axes]
+        shapes += [s for part in parts if isinstance(part, Tensor) for s in part.shapes]
+        self.axes = list(dict.fromkeys(axis for shape in shapes for axis in shape))
         sizes = self._sizes(0)
         entries = sum(prod(sizes[axis] for axis in q.axes) for q in self.symbols)
         self.share = 0.0 if entries > _ENTRIES else min(1.0, 40 / entries)
@@ -119,7 +124,16 @@ class Points:
             else:
                 draws = [self._draw(symbol, scale, ends) for _ in range(prod(shape))]
                 values[symbol] = np.reshape(draws, shape)
+                if symbol.symmetric:
+                    values[symbol] = self._mirrored(symbol, values[symbol])
         return Point({q: value.astype(float) for q, value in values.items()}, sizes)
+
+    def _mirrored(self, symbol: Quantity, matrix: Any) -> Any:
+        """Make a matrix symmetric; often positive definite too, as a covariance is."""
+        matrix = np.triu(matrix) + np.triu(matrix, 1).T
+        if symbol.high == inf and self.random.random() < 0.5:
+            np.fill_diagonal(matrix, np.abs(matrix).sum(1))
+        return matrix
 
     def _draw(self, symbol: Quantity, scale: float | None, ends: bool) -> float:
         low, high, pick = symbol.low, symbol.high, self.random

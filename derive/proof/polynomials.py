@@ -4,21 +4,33 @@ SymPy's rings fix their generators in advance and take whole exponents only. A p
 meets its generators as it goes, and wants exp(z/2) to be a power of exp(z).
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from fractions import Fraction
 from math import gcd, inf, lcm
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy
 
 from derive.language.quantities import Quantity
 
 Number: TypeAlias = int | Fraction
-Index: TypeAlias = tuple[str | int, int]  # An axis, and which of its indices this is.
 
 # Past these sizes SymPy may take seconds to factor. Factoring is never needed for
 # soundness: it only lets more identities be seen.
 _FACTOR_TERMS, _FACTOR_GENERATORS, _FACTOR_DEGREE = 40, 8, 16
+
+
+class Index(NamedTuple):
+    """A symbol for a position along an axis.
+
+    Attributes:
+        number: Which of the axis's symbols it is.
+        hot: The name of a one-hot vector, if it is the position of that vector's 1.
+    """
+
+    axis: str | int
+    number: int = 0
+    hot: str = ""
 
 
 class Generator(int):
@@ -30,6 +42,7 @@ class Generator(int):
         symbols: The variables that it depends on.
         low, high: Its range, which leaves out its ends if `strict`.
         relation: (n, value), if its n-th power is that value.
+        renamed: Its value with other indices, if that takes more than new arguments.
     """
 
     kind: str
@@ -40,6 +53,7 @@ class Generator(int):
     high: Number | float = inf
     strict: bool = False
     relation: tuple[int, Any] | None = None
+    renamed: Callable[..., Any] | None = None
 
     @property
     def positive(self) -> bool:
@@ -50,6 +64,11 @@ Monomial: TypeAlias = tuple[tuple[Generator, Number], ...]  # Highest rank first
 Poly: TypeAlias = dict[Monomial, Number]
 # A polynomial with coprime whole coefficients, its positive leading term first.
 Factor: TypeAlias = tuple[tuple[Monomial, Number], ...]
+
+
+def is_terms(part: object) -> bool:
+    """Tell a monomial or a factor from a tuple of indices."""
+    return type(part) is tuple and bool(part) and type(part[0]) is tuple
 
 
 def times(a: Monomial, b: Monomial, power: Number = 1) -> Monomial:

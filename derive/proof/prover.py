@@ -1,16 +1,15 @@
 """Prove that two expressions are equal, for axes of any length."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 from derive.language.precision import Undefined
-from derive.language.quantities import Expr, Quantity, Shape, axes_of, quantities
-from derive.notation import Identity
-from derive.proof.cases import Case, Choices, Impossible, Setting, Split, explore
+from derive.language.quantities import Expr, Quantity, Shape, axes_of
+from derive.proof.cases import Case, Impossible, Setting, Split, explore
 from derive.proof.claims import Claim
 from derive.proof.entries import Place
-from derive.proof.normal_form import NormalForm, variable_entry
+from derive.proof.normal_form import NormalForm
+from derive.proof.polynomials import Index
 from derive.proof.ratios import TooLarge
 
 
@@ -21,32 +20,37 @@ class Proof:
     Attributes:
         kinks: Expressions of the model that are taken not to be 0.
         ranges, values: The variables whose range, or list of values, it used.
+        invertible: Matrices that are taken to have an inverse.
         partial: It leaves out points at which a side is not defined.
     """
 
     kinks: tuple[Expr, ...]
     ranges: frozenset[Quantity]
     values: frozenset[Quantity]
+    invertible: tuple[Expr, ...]
     partial: bool
 
 
 def prove(claim: Claim) -> Proof | None:
     """Show that both sides have one normal form in every case; None is no verdict."""
     labels = any(each.symbol.values for each in claim.problem.data)
-    attempts = [(False, True), (True, True)][: 1 + labels]
+    attempts = [(False, True)]
     for discrete, splits_kinks in attempts:
         setting = replace(_setting(claim), discrete=discrete, splits_kinks=splits_kinks)
         try:
-            if all(_holds(claim, setting, *start) for start in _starts(claim, setting)):
+            if _holds(claim, setting):
                 return Proof(
                     tuple(dict.fromkeys(setting.kinks.values())),
                     frozenset(setting.ranges),
                     frozenset(setting.values),
+                    tuple(dict.fromkeys(setting.invertible.values())),
                     setting.partial,
                 )
         except (TooLarge, RecursionError):
             if splits_kinks and setting.kinks:
                 attempts.append((discrete, False))
+        if (labels or setting.indexed) and (True, True) not in attempts:
+            attempts.append((True, True))
     return None
 
 
@@ -71,24 +75,12 @@ def _setting(claim: Claim) -> Setting:
 
 
 def _any_place(axes: Shape) -> Place:
-    return tuple((axis, axes[:i].count(axis)) for i, axis in enumerate(axes))
+    return tuple(Index(axis, axes[:i].count(axis)) for i, axis in enumerate(axes))
 
 
-def _starts(claim: Claim, setting: Setting) -> Iterator[tuple[Place, Choices]]:
-    """Take one entry; with an identity matrix, one off the diagonal and one on it."""
-    place = _any_place(claim.axes)
-    names = quantities(claim.truth) + quantities(claim.right)
-    identity = next((name for name in names if isinstance(name, Identity)), None)
-    if identity is None or identity.axes != claim.axes:
-        yield place, {}
-    else:
-        yield place, {variable_entry(setting, identity, place): 0}
-        yield (place[0], place[0]), {}
-
-
-def _holds(claim: Claim, setting: Setting, place: Place, choices: Choices) -> bool:
-    seen = False
-    for _, equal in explore(setting, choices, partial(_in_case, claim, place)):
+def _holds(claim: Claim, setting: Setting) -> bool:
+    seen, compare = False, partial(_in_case, claim, _any_place(claim.axes))
+    for _, equal in explore(setting, {}, compare):
         if equal is False:
             return False
         seen = seen or bool(equal)
@@ -107,9 +99,11 @@ def _in_case(claim: Claim, place: Place, case: Case) -> bool | None:
     finally:
         setting.in_model = False
     try:
-        return case.vanishes(
-            form.entry(claim.truth, place) - form.entry(claim.right, place)
-        )
+        truth, inverted = form.entry(claim.truth, place), len(setting.invertible)
+        try:
+            return case.vanishes(truth - form.entry(claim.right, place))
+        finally:  # A matrix that only the claim inverts may never have an inverse.
+            setting.partial |= len(setting.invertible) > inverted
     except Undefined:
         # On an open set the model has a derivative, so the claim must have a value.
         setting.partial = True

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from derive.proof import polynomials as p
+from derive.proof.outlines import Outlines
 from derive.proof.polynomials import Factor, Generator, Number, Poly
 
 _WORK = 300_000  # Products of two terms in one proof: a second or so.
@@ -21,9 +22,15 @@ class TooLarge(Exception):
 
 
 class Field:
-    """The generators of one proof, and its budget."""
+    """The generators of one proof, and its budget.
+
+    Attributes:
+        memo: What the rules for indices and sums have worked out.
+    """
 
     def __init__(self) -> None:
+        self.outlines = Outlines()
+        self.memo: dict[Hashable, Any] = {}
         self._generators: dict[Hashable, Generator] = {}
         self._factors: dict[Factor, list[tuple[Factor, int]]] = {}
         self._work = 0
@@ -44,7 +51,9 @@ class Field:
     ) -> Generator:
         """Return the one generator for these arguments, which are made of `parts`."""
         if (kind, args) not in self._generators:
-            made = Generator(len(self._generators))
+            # Ranked by structure first, so that renaming indices keeps the order.
+            family = self.outlines.of_call(kind, args, {})
+            made = Generator(family << 32 | len(self._generators))
             parts = list(parts)
             made.kind, made.args = kind, args
             made.free = frozenset().union(*(part.free for part in parts))
