@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import sympy
 
 from derive.language.operations.elimination import Eliminated, eliminated
 from derive.language.operations.entry import Parts, Place
 from derive.language.precision import Arithmetic, Undefined
 from derive.language.quantities import Expr, Quantity, Tensor, Value, axes_of
 
-__all__ = ["Entries", "NumericEntries", "Parts", "Place"]
+__all__ = ["Entries", "ExactEntries", "NumericEntries", "Parts", "Place"]
 
 T = TypeVar("T")
 
@@ -89,6 +90,36 @@ class Entries(ABC, Generic[T]):
         if expr.is_Mul:
             return self.product([(arg, place) for arg in expr.args])
         return self.pointwise(expr, place)
+
+
+class ExactEntries(Entries[Expr]):
+    """Entries that are SymPy expressions, for axes of known lengths."""
+
+    @abstractmethod
+    def length(self, axis: str | int) -> int: ...
+
+    def multiply(self, a: Expr, b: Expr) -> Expr:
+        return a * b
+
+    def total(
+        self, axis: str | int, place: Place, parts: Callable[[Any], Parts]
+    ) -> Expr:
+        return sympy.Add(*(self.product(parts(k)) for k in range(self.length(axis))))
+
+    def delta(self, place: Place) -> Expr:
+        return sympy.Integer(place[0] == place[1])
+
+    def inverse(self, matrix: Value, place: Place) -> Expr:
+        if not (determinant := self.determinant(matrix)):
+            raise Undefined
+        return self._written(matrix).cofactor(*place[::-1]) / determinant
+
+    def determinant(self, matrix: Value) -> Expr:
+        return self._written(matrix).det("berkowitz")
+
+    def _written(self, matrix: Value) -> Any:
+        size = self.length(matrix.axes[0])
+        return sympy.Matrix(size, size, lambda *at: self.entry(matrix.expr, at))
 
 
 class NumericEntries(Entries[Any]):

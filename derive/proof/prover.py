@@ -9,6 +9,7 @@ from derive.proof.cases import Case, Impossible, Setting, Split, explore
 from derive.proof.claims import Claim
 from derive.proof.entries import Place
 from derive.proof.normal_form import NormalForm
+from derive.proof.points import one_hot_symbols
 from derive.proof.polynomials import Index
 from derive.proof.ratios import TooLarge
 
@@ -68,7 +69,7 @@ def _setting(claim: Claim) -> Setting:
     axes = {axis for each in problem.variables for axis in each.symbol.axes}
     return Setting(
         moving=frozenset([*(each.symbol for each in problem.parameters), *claim.by]),
-        one_hot=frozenset(each.symbol for each in problem.data if each.one_hot),
+        one_hot=one_hot_symbols(claim),
         positive=frozenset(each.symbol for each in problem.constants if each.value > 0),
         sizes=frozenset(each.name for each in problem.constants if each.name in axes),
     )

@@ -13,6 +13,7 @@ from derive.language import functions as f
 from derive.language.operations.elimination import eliminated
 from derive.language.operations.entry import (
     Arrays,
+    ShapeError,
     Sweep,
     mismatch,
     operation,
@@ -21,6 +22,8 @@ from derive.language.operations.entry import (
 from derive.language.operations.products import matmul, transposed
 from derive.language.operations.sums import ONE, axis_of, length, sum
 from derive.language.quantities import Expr, Shape, Value
+
+_MOST_POWER = 64  # A power is written out as products, which every pass then walks.
 
 
 def _square(name: str, rank: int) -> Callable[[Shape], Shape]:
@@ -56,6 +59,10 @@ def _diag_reference(arrays: Arrays, a: Any) -> Any:
     return np.where(np.eye(len(a), dtype=bool), a, arrays.arithmetic.mp.zero)
 
 
+def _eye_reference(arrays: Arrays, n: Any) -> Any:
+    return _diag_reference(arrays, np.full(int(n), arrays.arithmetic.mp.one))
+
+
 diag: Any = operation(
     "diag",
     "diag",
@@ -83,9 +90,7 @@ operation(
     "eye",
     "eye",
     typed=lambda size: diag.on(Value(ONE, (axis_of(size, "eye"),))),
-    reference=lambda arrays, n: _diag_reference(
-        arrays, np.full(int(n), arrays.arithmetic.mp.one)
-    ),
+    reference=_eye_reference,
     recognise=lambda e: (
         [Value(length(e.axes[0]))] if isinstance(e, diag) and e.args == (1,) else None
     ),
@@ -147,6 +152,40 @@ operation(
     reference=lambda arrays, a, b: matmul.entry.reference(
         arrays, eliminated(arrays.arithmetic, a).inverse, b
     ),
+)
+
+
+def _matrix_power(a: Value, exponent: Value) -> Value:
+    """Multiply by repeated squaring."""
+    [axis], k = _square("matrix_power", 1)(a.axes), exponent.expr
+    if not (k.is_Integer and abs(k) <= _MOST_POWER):
+        raise ShapeError(
+            f"the power of a matrix must be a whole number from -{_MOST_POWER} to "
+            f"{_MOST_POWER}"
+        )
+    if k < 0:
+        return _matrix_power(inverse.on(a), Value(-k))
+    if k < 2:
+        return a if k else Value(eye(axis), a.axes)
+    half = _matrix_power(a, Value(k // 2))
+    square: Value = matmul.on(half, half)
+    return matmul.on(square, a) if k % 2 else square
+
+
+def _power_reference(arrays: Arrays, a: Any, k: Any) -> Any:
+    base = eliminated(arrays.arithmetic, a).inverse if k < 0 else a
+    result = _eye_reference(arrays, len(a))
+    for _ in range(int(abs(k))):
+        result = matmul.entry.reference(arrays, result, base)
+    return result
+
+
+operation(
+    "matrix_power",
+    "matrix_power",
+    arity=(2,),
+    typed=_matrix_power,
+    reference=_power_reference,
 )
 
 
