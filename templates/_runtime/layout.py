@@ -113,6 +113,17 @@ class Layout(Generic[P]):
         values = [getattr(parameter, attribute) for parameter in self.model.parameters]
         return np.repeat(values, self.counts)
 
+    @property
+    def starts(self) -> dict[str, Any]:
+        """The spec's starts. Cut points always have one, as they must be in order."""
+        ordered = [column.shape for column in self.model.data if column.ordinal]
+        found = {p.name: p.start for p in self.model.parameters if p.start is not None}
+        for parameter, count in zip(self.model.parameters, self.counts, strict=True):
+            if parameter.shape in ordered:
+                shares = np.arange(1, count + 1) / (count + 1)  # of equal classes
+                found.setdefault(parameter.name, np.log(shares / (1 - shares)))
+        return found
+
     def label(self, entry: int) -> str:
         """Return the name of an entry of the flat vector: `w[gpa]`, or else `w[2]`."""
         which = next(i for i, where in enumerate(self.slices) if entry < where.stop)
