@@ -37,6 +37,10 @@ def train(
     ignore: flags.Ignore = None,
     weights: flags.Weights = None,
     labels: flags.Labels = None,
+    categorical: flags.Categorical = None,
+    reference: flags.Reference = None,
+    by: flags.By = None,
+    out: flags.Out = None,
     drop_missing: flags.DropMissing = False,
     save: flags.Save = None,
     plot: flags.Plot = None,
@@ -79,6 +83,10 @@ def train(
             "Give a spec and then one data file, as in `derive-gd train linear "
             "data.csv`, or a data file with --model, --loss and --params."
         )
+    if by and (save or plot):
+        raise InputError("--by writes a table, with --out; it cannot --save or --plot.")
+    if out and not by:
+        raise InputError("--out is for the table of --by. Use --save for one fit.")
     if save:
         saved.check_save(save, keep=[*paths, *filter(None, [plot])])
     if plot:
@@ -94,6 +102,9 @@ def train(
         weights=weights,
         labels=values.labels(labels),
         drop_missing=drop_missing,
+        categorical=categorical or (),
+        reference=values.references(reference),
+        by=by or (),
     )
     options = values.start_and_fixed(start, fixed) | {
         "method": method and method.value,
@@ -114,6 +125,11 @@ def train(
     keys = {"model": model, "loss": loss, "params": params, "likelihood": likelihood}
     with Bar("reading and deriving") as bar:
         job = workbench.prepare(spec, paths[-1], choices, read, constants, **keys)
+        if by:
+            from derive.cli.groups import train_by
+
+            train_by(job, options, out, as_json, bar)
+            return
         if not as_json:
             bar.say(f"{job}\n", err=False)
         bar.task = "fitting"

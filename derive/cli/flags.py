@@ -38,6 +38,13 @@ Weights = Annotated[
     Text, _flag("COLUMN", "The rows' weights.", "--weights", "--sample-weight")
 ]
 Labels = Annotated[Texts, _flag("LABEL=N,...", "The target's codes: no=0,yes=1.")]
+Categorical = Annotated[
+    Texts, _flag("A,B,...", "Features whose numbers are categories, not quantities.")
+]
+Reference = Annotated[
+    Texts, _flag("COLUMN=LABEL", "The category that the others are measured against.")
+]
+By = Annotated[Texts, _flag("A,B,...", "Fit each group of rows separately.")]
 DropMissing = Annotated[
     bool, Option("--drop-missing", help="Leave out rows that lack a needed value.")
 ]

@@ -9,18 +9,35 @@ from typing import Any
 from derive.errors import InputError
 
 Texts = Sequence[str] | None  # one for each time that the flag is given
-_NAME = r"[^\W\d]\w*"
+_NAME = r"[^\W\d]\w*(?:\[[^\]]*\])?"  # or one entry, such as w[rank=2]
+_OUTSIDE = r"(?![^\[]*\])"  # of brackets
 
 
 def settings(flag: str, texts: Texts, form: str) -> dict[str, str]:
     """Cut NAME=VALUE,NAME=VALUE into names and values. A value may hold commas."""
     found: dict[str, str] = {}
-    for item in _items(texts, rf",\s*(?={_NAME}\s*=)"):
-        name, _, value = (part.strip() for part in item.partition("="))
+    for item in _items(texts, rf",\s*(?={_NAME}\s*=){_OUTSIDE}"):
+        name, value = _name_and_value(item)
         if not name or not value:
             raise InputError(f"{flag} takes {form}, not {item!r}.")
         if found.setdefault(name, value) != value:
             raise InputError(f"{flag} gives {name} twice.")
+    return found
+
+
+def _name_and_value(item: str) -> tuple[str, str]:
+    name, value, *_ = *re.split(f"={_OUTSIDE}", item, maxsplit=1), ""
+    return name.strip(), value.strip()
+
+
+def references(texts: Texts) -> dict[str, str]:
+    """Read sex=male,rank=4. A label may hold commas."""
+    found = {}
+    for item in _items(texts, r",(?=[^,=<>]+=)"):
+        column, _, label = (part.strip() for part in item.partition("="))
+        if not column or not label:
+            raise InputError(f"--reference takes COLUMN=LABEL, not {item!r}.")
+        found[column] = label
     return found
 
 
@@ -52,9 +69,11 @@ def bounds(texts: Texts) -> dict[str, tuple[Any, Any]]:
 def start_and_fixed(start: Texts, fixed: Texts) -> dict[str, Any]:
     """Return `fit`'s two options. A bare name is fixed at its start."""
     starts = numbers("--start", start)
-    items = list(_items(fixed, rf",\s*(?={_NAME})"))
-    values = numbers("--fixed", [item for item in items if "=" in item])
-    bare = [item.strip() for item in items if "=" not in item]
+    items = list(_items(fixed, rf",\s*(?={_NAME}){_OUTSIDE}"))
+    values = numbers(
+        "--fixed", [item for item in items if re.search(f"={_OUTSIDE}", item)]
+    )
+    bare = [item.strip() for item in items if not re.search(f"={_OUTSIDE}", item)]
     if bare:
         return {"start": starts | values or None, "fixed": [*bare, *values]}
     return {"start": starts or None, "fixed": values or None}
@@ -83,7 +102,7 @@ def columns(texts: Texts, **named: Texts) -> dict[str, Sequence[str]]:
 
 def names(text: str | None) -> list[str]:
     """Cut a list at the commas that are not in brackets: W[0, 1],b."""
-    return [name.strip() for name in _items([text] if text else (), r",(?![^\[]*\])")]
+    return [name.strip() for name in _items([text] if text else (), f",{_OUTSIDE}")]
 
 
 def _items(texts: Texts, separator: str) -> Iterator[str]:

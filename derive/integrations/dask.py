@@ -5,6 +5,7 @@ it, so the chunks of a worker that is lost are computed again on another.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 from types import ModuleType
@@ -15,6 +16,7 @@ from scipy import sparse
 
 from derive.errors import InputError
 from derive.extras import require
+from derive.integrations.dask_data import aligned, labelled, placed
 from derive.integrations.trainers import ModelSource, call_of, model_of, trainer_for
 from derive.runtime import runtime
 
@@ -23,8 +25,15 @@ MERGED = 8  # results in one task, so that no process holds a Hessian for every 
 LARGEST_SAMPLE = 1 << 27  # bytes that are brought to this process
 
 
-def fit(spec: ModelSource, /, *data: Any, **named: Any) -> "runtime.Fit[Any]":
-    """Fit on the current Dask scheduler, with the arguments of a trainer's `fit`."""
+def fit(
+    spec: ModelSource, /, *data: Any, persist: bool = True, **named: Any
+) -> "runtime.Fit[Any]":
+    """Fit on the current Dask scheduler, with the arguments of a trainer's `fit`.
+
+    Args:
+        persist: Keep the rows in the workers' memory. Otherwise every pass computes
+            each chunk anew, so that data larger than memory streams from disk.
+    """
     trainer = trainer_for(spec)
     model, call = model_of(trainer), call_of(trainer, data, named)
     settings = runtime.settings_of(model.defaults, call.options)
@@ -32,7 +41,7 @@ def fit(spec: ModelSource, /, *data: Any, **named: Any) -> "runtime.Fit[Any]":
     given = dict(zip((c.spoken for c in model.data), call.data, strict=True))
     if settings.sample_weight is not None:
         given["sample_weight"] = settings.sample_weight
-    problem = _problem(model, _aligned(given), call.constants, known)
+    problem = _problem(model, given, call.constants, known, persist)
     try:
         return runtime.fit_problem(problem, settings, known)
     except runtime.FitError as error:
@@ -107,107 +116,54 @@ class Distributed:
         """Do nothing: no check was put off."""
 
 
-def _aligned(given: Mapping[str, Any]) -> list[Any]:
-    """Return Dask arrays that are cut at the same rows, and along no other axis."""
-    arrays = require("dask.array", "dask")
-    found, lazy = {}, []
-    for name, data in given.items():
-        if hasattr(data, "to_dask_array"):
-            data = data.to_dask_array(lengths=True)
-        if not isinstance(data, arrays.Array):
-            found[name] = arrays.from_array(runtime.as_array(data, name), -1)
-            continue
-        if np.isnan(data.shape).any():
-            data = data.copy().compute_chunk_sizes()
-        found[name] = data
-        lazy.append(data)
-    if not lazy:
-        raise InputError("none of the data is a Dask array; use the trainer's own fit")
-    lengths = {name: len(array) if array.ndim else 0 for name, array in found.items()}
-    if len(set(lengths.values())) > 1 or not all(lengths.values()):
-        listed = ", ".join(f"{name} has {rows}" for name, rows in lengths.items())
-        raise InputError(f"the data must have the same number of rows, not 0: {listed}")
-    cuts = max(lazy, key=lambda array: array.size).chunks[0]  # the costliest to move
-    return [a.rechunk((cuts, *a.shape[1:])) for a in found.values()]
-
-
 def _problem(
     model: "runtime.Model[Any]",
-    arrays: Sequence[Any],
+    given: Mapping[str, Any],
     constants: Sequence[Any],
     known: Mapping[str, Any],
+    persist: bool,
 ) -> "runtime.Problem[Any]":
-    """Check the chunks where they are, and keep them there."""
+    """Check the chunks where they are, and if asked keep them there."""
     dask = require("dask", "dask")
+    keep = dask.persist if persist else lambda *recipes: recipes
+    arrays, codings = aligned(given, runtime.naming_of(model, known))
     cuts = arrays[0].chunks[0]
     firsts = (np.cumsum(cuts) - cuts)[np.nonzero(cuts)].tolist()
     # Together, so that work which they share is done once. The workers keep them for
     # as long as this name does.
-    arrays = dask.persist(*arrays)
+    arrays = keep(*arrays)
     pieces = [array.to_delayed().ravel()[np.nonzero(cuts)] for array in arrays]
-    for column, array, labels in zip(model.data, arrays, pieces, strict=False):
-        if column.one_hot and array.shape[1:] in ((), (1,)):
-            classes = _classes(column, labels, firsts, known)
-            known = {**known, runtime.CLASSES: classes}
-    read = partial(_read, model, constants, known)
+    chunks = list(zip(firsts, zip(*pieces, strict=True), strict=True))
+    naming = labelled(model, given, chunks, [array.shape for array in arrays], known)
+    vectors = {c.name for c in model.data if c.shape and c.name not in naming.labels}
+    codings = {name: codings[name] for name in codings if name in vectors}
+    naming = replace(naming, codings={**naming.codings, **codings})
+    read = partial(_read, model, constants, {**known, runtime.NAMING: naming})
     both = [
-        dask.delayed(partial(_placed, first, read, first), nout=2)(*piece)
-        for first, *piece in zip(firsts, *pieces, strict=True)
+        dask.delayed(partial(placed, first, read, first), nout=2)(*piece)
+        for first, piece in chunks
     ]
-    rows, facts = dask.persist(*zip(*map(tuple, both), strict=True))
+    rows, facts = keep(*zip(*map(tuple, both), strict=True))
     facts = dask.compute(*facts)
     held = [
         (r, chunk) for r, (chunk, _) in zip(rows, facts, strict=True) if chunk.counted
     ]
     if not held:
         raise InputError("sample_weight is zero in every row; some row must count")
-    layout, numbers, classes = facts[0][1]
+    layout, numbers = facts[0][1]
     whole = Distributed(layout, held, weighted=len(arrays) > len(model.data))
-    return runtime.Problem(layout, whole, numbers, classes)
-
-
-def _classes(
-    column: "runtime.Column",
-    labels: Sequence[Any],
-    firsts: Sequence[int],
-    known: Mapping[str, Any],
-) -> tuple[Any, ...]:
-    """Return the classes of all chunks, since one chunk may lack some."""
-    dask = require("dask", "dask")
-    each = dask.compute(
-        *(
-            dask.delayed(partial(_placed, first, _labels, column.spoken))(piece)
-            for first, piece in zip(firsts, labels, strict=True)
-        )
-    )
-    distinct = np.array([label for found in each for label in found], dtype=object)
-    size = column.shape[0] if isinstance(column.shape[0], int) else None
-    fitted = known.get(runtime.CLASSES)
-    return runtime.encode(distinct, column.spoken, fitted, size)[1]
+    return runtime.Problem(layout, whole, numbers)
 
 
 def _joined(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], runtime.Labels):
-        codes = np.concatenate([part.codes for part in parts])
-        return runtime.Labels(codes, parts[0].classes)
+        return replace(parts[0], codes=np.concatenate([part.codes for part in parts]))
     if any(map(runtime.is_sparse, parts)):
         return sparse.vstack(parts, format="csr")
     return np.concatenate(parts)
 
 
 # The rest runs on the workers.
-
-
-def _placed(first: int, work: Callable[..., T], *arguments: Any) -> T:
-    try:
-        return work(*arguments)
-    except ValueError as error:
-        place = f" (rows count from the chunk that begins at row {first})"
-        raise ValueError(f"{error}{place if first else ''}") from None
-
-
-def _labels(name: str, labels: Any) -> tuple[Any, ...]:
-    return runtime.encode(np.ravel(labels), name, None, None)[1]
 
 
 @np.errstate(all="ignore")
@@ -228,7 +184,7 @@ def _read(
     size = require("dask.sizeof", "dask").sizeof(list(pieces))
     counted = 0 if idle else table.count
     chunk = Chunk(first, table.length, counted, table.total, size, table.sparse)
-    shared = problem.layout, problem.constants, problem.classes
+    shared = problem.layout, problem.constants
     return (table.columns, table.weight), (chunk, shared)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from derive.errors import InputError
+from derive.runtime import runtime
 from derive.workbench.wording import listed
 
 if TYPE_CHECKING:
@@ -39,25 +40,16 @@ class Classes:
         """Return each row's place among the labels."""
         if values.ndim == 2:
             return np.asarray(values.argmax(axis=1))
-        if values.dtype != object:
-            places = np.searchsorted(self.labels, values).clip(max=len(self.labels) - 1)
-            unknown = np.array(self.labels)[places] != values
-        else:
-            place = {label: i for i, label in enumerate(self.labels)}
-            places = np.array([place.get(label, -1) for label in values.tolist()])
-            unknown = places < 0
-        if unknown.any():
-            row = int(unknown.argmax())
-            raise ValueError(
-                f"{name} is {values.item(row)!r} in row {row}, which is none of the "
-                f"labels {listed(self.labels)}"
-            )
-        return np.asarray(places)
+        factor = runtime.factorize(values, name)
+        return runtime.placed(factor, tuple(self.labels), name).astype(np.intp)
 
     def predicted(self, yhat: Array) -> Array | None:
         """Return the place of the class that each prediction means, if it means one."""
         if self.codes is None and yhat.shape[1:] == (len(self.labels),):
             return np.asarray(yhat.argmax(axis=1))
+        if self.codes is None and yhat.shape[1:] == (len(self.labels) - 1,):
+            # Ordered classes: yhat is the probability of each class or a lower one.
+            return np.asarray(np.diff(yhat, prepend=0, append=1).argmax(axis=1))
         if self.cut is not None and yhat.ndim == 1:
             return (yhat > self.cut).astype(np.intp)
         return None
@@ -66,7 +58,7 @@ class Classes:
         """Return each row's place, from the data as the formula sees it."""
         if self.codes is not None:
             return np.asarray(np.searchsorted(self.codes, coded))
-        return np.asarray(coded.argmax(axis=1)) if coded.ndim == 2 else coded
+        return np.asarray(coded.argmax(axis=1) if coded.ndim == 2 else coded)
 
     def __str__(self) -> str:
         if self.codes is None:
@@ -85,17 +77,19 @@ def classes_of(
     if variable.one_hot:
         if given:
             raise InputError(f"--labels has no meaning here, since {name} is one-hot.")
-        return Classes(_one_hot_labels(name, values))
+        return Classes(_class_labels(name, values))
+    ordered = sorted(given, key=given.__getitem__)
+    if len(set(given.values())) < len(given):
+        raise InputError("--labels must give each label a number of its own.")
+    if variable.ordinal:
+        return Classes(_ranked(name, values, ordered))
     if given:
-        ordered = sorted(given, key=given.__getitem__)
-        if len(set(given.values())) < len(given):
-            raise InputError("--labels must give each label a number of its own.")
         return _coded(problem, name, ordered, [given[label] for label in ordered])
     text = values.dtype == object
     free = (symbol.low, symbol.high) == (-inf, inf)
     codes = symbol.values or ((0, 1) if (symbol.low, symbol.high) == (0, 1) else ())
     if free and text and name == "y" and _ties(problem, 0.5, (0, 1)):
-        codes = (0, 1) if len(_distinct(values)) == 2 else ()
+        codes = (0, 1) if len(distinct(values)) == 2 else ()
     if not text:
         pairs = [codes] if len(codes) == 2 else []
         if free and name == "y" and not _is_polynomial(problem):
@@ -106,7 +100,7 @@ def classes_of(
         within = symbol.low <= values.min() and values.max() <= symbol.high
         if len(codes) != 2 or name != "y" or (within and not symbol.values):
             return None
-    labels = _distinct(values)
+    labels = distinct(values)
     if len(labels) == len(codes) == 2:
         # Two numbers are classes only if they are whole: 0.5 and 1.5 are a mistake.
         whole = text or all(isinstance(label, int) for label in labels)
@@ -129,8 +123,8 @@ def _unsuited(name: str, values: Array, wanted: str) -> ValueError:
     )
 
 
-def _one_hot_labels(name: str, values: Array) -> list[Label]:
-    labels = _distinct(values)
+def _class_labels(name: str, values: Array) -> list[Label]:
+    labels = distinct(values)
     fractions = [label for label in labels if isinstance(label, float)]
     if fractions:
         raise InputError(
@@ -142,10 +136,25 @@ def _one_hot_labels(name: str, values: Array) -> list[Label]:
     return labels
 
 
-def _distinct(values: Array) -> list[Label]:
+def _ranked(name: str, values: Array, order: Sequence[str]) -> list[Label]:
+    """Return ordered classes, lowest first. One with no rows has no cut point."""
+    labels = _class_labels(name, values)
+    if order:
+        return [label for label in order if label in labels]
     if values.dtype == object:
-        return sorted(set(values.tolist()), key=lambda t: (str(t).casefold(), t))
-    return _plain(np.unique(values).tolist())
+        seen = list(dict.fromkeys(values.tolist()))[:8]
+        example = ",".join(f"{label}={rank}" for rank, label in enumerate(seen, 1))
+        raise InputError(
+            f"{name} holds text, which does not say in what order its classes come. "
+            f"Rank them, as in --labels {example!r}."
+        )
+    return labels
+
+
+def distinct(values: Array) -> list[Label]:
+    """Return the different labels, in numeric or alphabetical order."""
+    labels = list(runtime.factorize(values, "")[0])
+    return sorted(labels, key=str.casefold) if values.dtype == object else labels
 
 
 def _plain(numbers: Sequence[float]) -> list[Label]:

@@ -2,147 +2,221 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from derive.errors import InputError
-from derive.workbench.classes import Array, Classes, classes_of
-from derive.workbench.roles import Choices, Roles, assign
+from derive.runtime import runtime
+from derive.workbench.classes import Array, Classes, Label, classes_of, distinct
+from derive.workbench.features import categories_of, labels_of
+from derive.workbench.roles import Choices, Roles, assign, is_labelled
+from derive.workbench.selection import Selection, select
 from derive.workbench.tables import Column, Table
-from derive.workbench.wording import as_input_errors, counted, listed, reworded
+from derive.workbench.wording import as_input_errors, listed
 
 if TYPE_CHECKING:
     from derive.language import Problem
     from derive.language.declarations import Variable
 
+LISTED = 200  # columns of one part
+
 
 @dataclass(frozen=True)
-class Selection:
-    """The rows of a table that are used. `kept` is None if all are."""
+class Fitted:
+    """How a fit read its file, so that another file can be read alike.
 
-    table: Table
-    kept: Array | None
-    notes: Sequence[str]
+    Attributes:
+        columns: The file's columns for each name of the formula.
+        positions: All the columns of a file that had no header; otherwise none.
+        classes: The labels of each name of the formula that has some.
+        categories: The labels of each categorical feature, the reference first.
+    """
 
-    @property
-    def rows(self) -> int:
-        return self.table.rows if self.kept is None else len(self.kept)
-
-    def of(self, values: Array) -> Array:
-        return values if self.kept is None else values[self.kept]
-
-    def where(self, row: int) -> str:
-        return self.table.where(row if self.kept is None else int(self.kept[row]))
-
-    def reworded(self, message: str) -> str:
-        return reworded(message, self.where, {})
+    columns: Mapping[str, Sequence[str]]
+    positions: Sequence[str]
+    classes: Mapping[str, Classes]
+    categories: Mapping[str, Sequence[Label]]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The data of a fit. `arrays` and `classes` are by the formula's names."""
+    """The data of a fit. `arrays` are by the formula's names, and know their labels."""
 
     roles: Roles
     selection: Selection
+    fitted: Fitted
     arrays: Mapping[str, Array]
-    classes: Mapping[str, Classes]
-    weights: Array | None
 
     @property
     def columns(self) -> dict[str, list[str]]:
+        return {name: list(columns) for name, columns in self.fitted.columns.items()}
+
+    @property
+    def classes(self) -> Mapping[str, Classes]:
+        return self.fitted.classes
+
+    @property
+    def along(self) -> dict[str, Sequence[object]]:
+        """The names of the features, or the labels, of each piece of data."""
+        features = {name: self.features(name) for name in self.fitted.columns}
+        return {**features, **{name: c.labels for name, c in self.classes.items()}}
+
+    def features(self, name: str) -> list[str]:
+        """Return the columns of one piece of data, with one for each category."""
+        return runtime.feature_names(_coding(self.fitted, name))
+
+    @cached_property
+    def weights(self) -> Array | None:
+        column = self.roles.weights
+        return self.selection.of(column.numbers()) if column else None
+
+    @cached_property
+    def extra(self) -> dict[str, Array]:
+        """The values for further options: labels for "cluster", and else numbers."""
         return {
-            name: [column.name for column in columns]
-            for name, columns in self.roles.columns.items()
+            option: self.selection.of(
+                labels_of(column) if option == "cluster" else column.numbers()
+            )
+            for option, column in self.roles.extra.items()
         }
+
+    def parts(self) -> list[tuple[str, str]]:
+        """Say what became of each column: the part that it plays, and its names."""
+        roles, rows = self.roles, []
+        for name, columns in self.columns.items():
+            classes = str(self.classes.get(name, ""))
+            shown = listed(map(self._with_categories, columns), LISTED)
+            rows.append((name, f"{shown} ({classes})" if classes else shown))
+        others = {"weights": roles.weights, **roles.extra}
+        rows += [(part, column.name) for part, column in others.items() if column]
+        rows += [("by", listed(column.name for column in roles.by))] * bool(roles.by)
+        for reason in dict.fromkeys(reason for _, reason in roles.left_out):
+            columns = [column for column, why in roles.left_out if why == reason]
+            rows.append(("left out", f"{listed(columns, LISTED)} ({reason})"))
+        return rows
+
+    def _with_categories(self, column: str) -> str:
+        if column not in self.fitted.categories:
+            return column
+        reference, *others = self.fitted.categories[column]
+        return f"{column} ({listed(others, 5)} against {reference})"
 
 
 def dataset_of(problem: Problem, table: Table, choices: Choices) -> Dataset:
-    """Match the columns to the formula, and find the classes among them."""
+    """Match the columns to the formula, and find the labels among them."""
     roles = assign(problem, table, choices)
     if choices.labels and (len(roles.columns.get("y", ())) != 1):
         raise InputError("--labels needs a target y that is one column.")
-    used = [column for columns in roles.columns.values() for column in columns]
-    used += [roles.weights] if roles.weights else []
-    selection = select(table, used, drop=choices.drop_missing, optional=roles.unasked)
-    arrays, classes = {}, {}
+    drop = choices.drop_missing
+    selection = select(table, roles.used, drop=drop, optional=roles.unasked)
+    classes = {}
     for variable in problem.data:
-        name, columns = variable.name, roles.columns[variable.name]
-        given = choices.labels if name == "y" else {}
-        found, text = None, False
-        if len(columns) == 1 and (variable.one_hot or not variable.symbol.axes):
-            may = name == "y" or variable.one_hot or len(variable.symbol.values) == 2
-            text = bool(given) or (may and columns[0].kind == "text")
-        values = values_of(variable, columns, selection, text=text)
-        if values.ndim == 1 and (text or name == "y" or variable.one_hot):
-            with as_input_errors(selection.reworded):
-                found = classes_of(problem, variable, values, given)
-        elif variable.one_hot:
-            found = Classes([column.name for column in columns])
-        arrays[name] = coded(variable, values, found, selection)
-        if found:
-            classes[name] = found
-    weights = selection.of(roles.weights.numbers()) if roles.weights else None
-    return Dataset(roles, selection, arrays, classes, weights)
-
-
-def select(
-    table: Table, used: Iterable[Column], *, drop: bool, optional: Sequence[Column] = ()
-) -> Selection:
-    """Refuse a missing value in a column that is used, or with `drop` its row."""
-    gaps = {column: gap for column in used if (gap := column.missing).any()}
-    if not gaps:
-        return Selection(table, None, table.notes)
-    lacking = np.logical_or.reduce(list(gaps.values()))
-    rows = np.flatnonzero(lacking)
-    counts = listed(f"{column.name} ({gap.sum()})" for column, gap in gaps.items())
-    if not drop:
-        first = next(column for column, gap in gaps.items() if gap[rows[0]])
-        raise InputError(
-            f"{table.where(int(rows[0]))}, column {first.name}: the value is missing. "
-            f"Values are missing in {counts}. Fill them in, or pass --drop-missing to "
-            f"leave out {counted(len(rows), 'row')}"
-            + f", or --ignore {first.name!r} for the column" * (first in optional)
-            + "."
-        )
-    if len(rows) == table.rows:
-        raise InputError(f"No row is left: values are missing in {counts}.")
-    note = (
-        f"Left out {counted(len(rows), 'row')} with values missing in {counts}; "
-        f"the first is {table.where(int(rows[0]))}."
+        with as_input_errors(selection.reworded):
+            if found := _classes(problem, variable, roles, selection, choices.labels):
+                classes[variable.name] = found
+    fitted = Fitted(
+        {name: [c.name for c in columns] for name, columns in roles.columns.items()},
+        [] if table.has_header else table.names,
+        classes,
+        {
+            column.name: categories_of(column, selection.of(labels_of(column)), first)
+            for column, first in roles.categorical.items()
+        },
     )
-    return Selection(table, np.flatnonzero(~lacking), [*table.notes, note])
+    return read_as(fitted, problem, roles, selection)
 
 
-def values_of(
-    variable: Variable, columns: Sequence[Column], selection: Selection, *, text: bool
-) -> Array:
-    """Return the rows of one piece of data: its labels, numbers or vectors."""
-    if text:
-        return selection.of(columns[0].labels())
-    numbers = [selection.of(column.numbers()) for column in columns]
-    if len(numbers) == 1 and (variable.one_hot or not variable.symbol.axes):
-        return numbers[0]
-    return _side_by_side(numbers)
-
-
-def coded(
-    variable: Variable, values: Array, classes: Classes | None, selection: Selection
-) -> Array:
-    """Put in the place of labels what the formula sees."""
-    if classes is None or values.ndim == 2 or classes.labels == classes.codes:
-        return values
+def read_as(
+    fitted: Fitted, problem: Problem, roles: Roles, selection: Selection
+) -> Dataset:
+    """Return the data that has columns in `roles`, with its labels as in `fitted`."""
     with as_input_errors(selection.reworded):
-        places = classes.places(values, variable.name)
-    if classes.codes is not None:
+        arrays = {
+            v.name: _array(v, roles.columns[v.name], selection, fitted)
+            for v in problem.data
+            if v.name in roles.columns
+        }
+    return Dataset(roles, selection, fitted, arrays)
+
+
+def _classes(
+    problem: Problem,
+    variable: Variable,
+    roles: Roles,
+    selection: Selection,
+    labels: Mapping[str, float],
+) -> Classes | None:
+    """Find the labels of one piece of data, if it has any."""
+    name, (column, *more) = variable.name, roles.columns[variable.name]
+    if more:
+        names = [each.name for each in (column, *more)]
+        return Classes(names) if variable.one_hot else None
+    if variable.one_hot and name != "y":
+        # Columns along one axis share their labels, as home and away do.
+        sharing = [
+            roles.columns[v.name]
+            for v in problem.data
+            if v.one_hot and v.name != "y" and v.symbol.axes == variable.symbol.axes
+        ]
+        single = [columns[0] for columns in sharing if len(columns) == 1]
+        if isinstance(variable.symbol.axes[0], int):
+            single = [column]
+        cells = [labels_of(each) for each in single]
+        if any(each.dtype == object for each in cells):
+            cells = [each.labels() for each in single]
+        return Classes(distinct(np.concatenate([*map(selection.of, cells)])))
+    if variable.symbol.axes and not is_labelled(variable):
+        return None
+    given = labels if name == "y" else {}
+    may = name == "y" or is_labelled(variable) or len(variable.symbol.values) == 2
+    text = bool(given) or (may and column.kind == "text")
+    if not (text or name == "y" or is_labelled(variable)):
+        return None
+    values = selection.of(column.labels() if text else column.numbers())
+    return classes_of(problem, variable, values, given)
+
+
+def _array(
+    variable: Variable, columns: Sequence[Column], selection: Selection, fitted: Fitted
+) -> Array:
+    """Return one piece of data as the trainer takes it."""
+    name, classes = variable.name, fitted.classes.get(variable.name)
+    if classes and len(columns) == 1 and classes.labels != classes.codes:
+        cells = selection.of(_cells(columns[0], classes.labels))
+        places = classes.places(cells, name)
+        if classes.codes is None:
+            return runtime.Encoded(places, tuple(classes.labels))
         return np.asarray(np.array(classes.codes)[places])
-    if variable.name == "y":
-        return places
-    # A trainer takes labels for only one column.
-    return np.asarray(places[:, None] == np.arange(len(classes.labels)))
+    if not variable.symbol.axes:
+        return selection.of(columns[0].numbers())
+    coding = _coding(fitted, name)
+    values = {
+        heading: selection.of(_cells(column, coding[heading]))
+        for heading, column in zip(coding, columns, strict=True)
+    }
+    if not any(coding.values()):
+        return runtime.Encoded(_side_by_side(list(values.values())), coding)
+    features = {
+        heading: runtime.factorize(cells, heading) if coding[heading] else cells
+        for heading, cells in values.items()
+    }
+    return runtime.expanded(features, name, coding)
+
+
+def _coding(fitted: Fitted, name: str) -> dict[str, tuple[Label, ...] | None]:
+    categories = fitted.categories
+    return {c: tuple(categories.get(c, ())) or None for c in fitted.columns[name]}
+
+
+def _cells(column: Column, labels: Sequence[Label] | None) -> Array:
+    """Return a column as text if these labels are text, and else as numbers."""
+    text = labels and isinstance(labels[0], str)
+    return column.labels() if text else column.numbers()
 
 
 def _side_by_side(columns: Sequence[Array]) -> Array:

@@ -1,67 +1,12 @@
-"""A fit's figures in the terms of the file: estimates by column, and scores."""
+"""A fit's figures in the terms of the file: estimates and scores."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import product
-from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from derive.errors import InputError
 from derive.workbench.classes import Array, Classes
-
-if TYPE_CHECKING:
-    from derive.language import Problem
-
-MOST_ENTRIES = 1_000_000  # Each is named, printed and saved as text.
-
-
-def axis_labels(
-    problem: Problem, along: Mapping[str, Sequence[object]]
-) -> dict[str | int, list[str]]:
-    """Label each axis of the data, from the columns or classes `along` each vector."""
-    vectors = [v for v in problem.data if len(v.symbol.axes) == 1 and v.name in along]
-    in_data = Counter(v.symbol.axes[0] for v in vectors)
-    in_parameters = Counter(a for p in problem.parameters for a in p.symbol.axes)
-    labels: dict[str | int, list[str]] = {}
-    for variable in vectors:
-        axis, names = variable.symbol.axes[0], along[variable.name]
-        # Two axes of size 3 need not be the same axis.
-        sure = in_data[axis] == 1 and (isinstance(axis, str) or in_parameters[axis] < 2)
-        labels[axis] = list(map(str, names if sure else range(len(names))))
-    return labels
-
-
-def entry_names(
-    problem: Problem,
-    labels: Mapping[str | int, Sequence[str]],
-    constants: Mapping[str, float],
-) -> dict[str, str]:
-    """Name each entry of the parameters, in order: {"w[2]": "w[age]", "b": "b"}."""
-    sizes = {c.name: constants.get(c.identifier, c.value) for c in problem.constants}
-
-    def size(axis: str | int) -> int:
-        found = axis if isinstance(axis, int) else sizes.get(axis, 1)
-        return int(min(MOST_ENTRIES + 1, found))
-
-    names: dict[str, str] = {}
-    for parameter in problem.parameters:
-        axes = [labels.get(axis) or range(size(axis)) for axis in parameter.symbol.axes]
-        if len(names) + prod(map(len, axes)) > MOST_ENTRIES:
-            raise InputError(
-                f"With {parameter.name}, the model has over {MOST_ENTRIES:,} "
-                "parameters. Make it smaller, or call the trainer's fit from Python."
-            )
-        for entry in product(*map(enumerate, axes)):
-            index, label = (", ".join(str(e[i]) for e in entry) for i in (0, 1))
-            name = parameter.name
-            names[f"{name}[{index}]" if entry else name] = (
-                f"{name}[{label}]" if entry else name
-            )
-    return names
 
 
 def flat(params: Any) -> Array:

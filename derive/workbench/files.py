@@ -5,13 +5,15 @@ import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from derive.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+OPENING = 1 << 16  # characters, which hold the first lines of any output
 _BINARY = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq"}
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_output(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
@@ -38,7 +40,7 @@ def check_text_output(
         raise InputError(f"{path} would hold {form}. End its name in .{form.lower()}.")
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
-            start = file.read(200)
+            start = file.read(OPENING)
     except FileNotFoundError:
         return
     except OSError as error:
@@ -50,13 +52,14 @@ def check_text_output(
         )
 
 
-def write_whole(path: PathLike, content: bytes) -> None:
+def write_whole(path: PathLike, content: bytes | Iterable[bytes]) -> None:
     """Write a file in one step, so that a failure leaves the earlier one as it was."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".derive-{os.urandom(6).hex()}.tmp")
     try:
         try:
-            draft.write_bytes(content)
+            with draft.open("wb") as file:
+                file.writelines([content] if isinstance(content, bytes) else content)
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
@@ -64,3 +67,10 @@ def write_whole(path: PathLike, content: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from error
+
+
+def inert(label: Any) -> Any:
+    """Mark as text a label that a spreadsheet would run as a formula."""
+    if not isinstance(label, str) or not label.startswith(_FORMULA_SIGNS):
+        return label
+    return label if label[1:].isdigit() and label[0] == "-" else f"'{label}"

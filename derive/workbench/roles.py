@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from derive.errors import InputError
+from derive.workbench.features import is_identifier, why_no_feature
 from derive.workbench.tables import Column, Table
 from derive.workbench.wording import counted, listed
 
@@ -26,8 +27,13 @@ class Choices:
         columns: The column or columns for a name of the formula.
         ignore: Columns that a vector input must not take.
         weights: The column of row weights.
-        labels: The number that each label of the target stands for.
+        labels: The number that each label of the target stands for, or its rank.
         drop_missing: Leave out the rows that lack a value that is needed.
+        categorical: Columns of numbers that are categories, and no quantities.
+        reference: For a categorical column, the label that the others are measured
+            against, if not its first.
+        by: The columns whose labels say which rows are fitted together.
+        extra: The column for each further option of the fit, such as "sigma".
     """
 
     columns: Mapping[str, Names] = field(default_factory=dict)
@@ -35,6 +41,10 @@ class Choices:
     weights: str | None = None
     labels: Mapping[str, float] = field(default_factory=dict)
     drop_missing: bool = False
+    categorical: Names = ()
+    reference: Mapping[str, str] = field(default_factory=dict)
+    by: Names = ()
+    extra: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,12 +53,22 @@ class Roles:
 
     Attributes:
         unasked: The columns that a vector took only because they were left.
+        categorical: The categorical features, each with any reference that was chosen.
     """
 
     columns: Mapping[str, Sequence[Column]]
     weights: Column | None = None
     left_out: Sequence[tuple[str, str]] = ()
     unasked: Sequence[Column] = ()
+    categorical: Mapping[Column, str | None] = field(default_factory=dict)
+    by: Sequence[Column] = ()
+    extra: Mapping[str, Column] = field(default_factory=dict)
+
+    @property
+    def used(self) -> list[Column]:
+        """Every column that has a part."""
+        data = [column for columns in self.columns.values() for column in columns]
+        return [*data, *filter(None, [self.weights]), *self.by, *self.extra.values()]
 
 
 def assign(problem: Problem, table: Table, choices: Choices) -> Roles:
@@ -57,58 +77,120 @@ def assign(problem: Problem, table: Table, choices: Choices) -> Roles:
         raise InputError("The formulas name no data, so a file has nothing to give.")
     found = by_hand(problem, table, choices.columns)
     weights = None if choices.weights is None else table[choices.weights]
-    ignored = _named(table, choices.ignore)
-    taken = {*ignored, weights, *(c for each in found.values() for c in each)}
+    ignored, by = _named(table, choices.ignore), _named(table, choices.by)
+    extra = {option: table[name] for option, name in choices.extra.items()}
+    asked: dict[Column, str | None] = dict.fromkeys(_named(table, choices.categorical))
+    asked |= {table[name]: label for name, label in choices.reference.items()}
+    free = _Free(table, found, {*ignored, weights}, {*by, *extra.values()})
+    _match_by_name(problem, free)
+    unasked, reasons = _take_the_rest(problem, free, asked)
+    features = [c for v in problem.data if takes_features(v) for c in found[v.name]]
+    categorical = {c: asked.get(c) for c in features if c in asked or c.kind == "text"}
+    labelled = [c for v in problem.data if is_labelled(v) for c in found[v.name]]
+    for column in asked:
+        if column not in features and (asked[column] or column not in labelled + by):
+            raise InputError(
+                f"{column.name} is no feature of a vector such as x in w @ x, so it "
+                "has no categories to measure against a reference. To give each label "
+                f"a parameter, index one in the formula: a[{column.name}]."
+            )
+    for variable in problem.data:
+        if categorical.keys().isdisjoint(found[variable.name]):
+            _check_count(variable, found[variable.name])
+    columns = {v.name: found[v.name] for v in problem.data}
+    roles = Roles(columns, weights, (), unasked, categorical, by, extra)
+    reasons |= dict.fromkeys(ignored, "ignored")
+    used = set(roles.used)
+    left_out = [
+        (c.name, reasons.get(c, "not asked for" if c.kind == "number" else c.kind))
+        for c in table.columns
+        if c not in used
+    ]
+    return replace(roles, left_out=left_out)
 
-    def give(variable: Variable, columns: Sequence[Column]) -> None:
-        found[variable.name] = list(columns)
-        taken.update(columns)
 
-    def spare() -> list[Column]:
-        return [c for c in table.columns if c.kind == "number" and c not in taken]
+@dataclass
+class _Free:
+    """The columns of a table that are still to be had.
 
+    Attributes:
+        found: The columns that each piece of data has taken.
+        barred: Columns that no data takes unasked.
+        by_name_only: Columns that only the data of the same name takes unasked.
+    """
+
+    table: Table
+    found: dict[str, list[Column]]
+    barred: set[Column | None]
+    by_name_only: set[Column]
+
+    def __contains__(self, column: Column) -> bool:
+        taken = any(column in each for each in self.found.values())
+        return not taken and column not in self.barred
+
+    def rest(self) -> list[Column]:
+        columns = self.table.columns
+        return [c for c in columns if c in self and c not in self.by_name_only]
+
+
+def _match_by_name(problem: Problem, free: _Free) -> None:
+    """Find the data that takes one column: by its name, or as the only one left."""
+    table, found = free.table, free.found
+    single = [v for v in problem.data if v.name not in found and not takes_features(v)]
     # An exact name goes first, so that the column t is not taken for T.
-    for variable in sorted(problem.data, key=lambda v: v.name not in table.names):
-        if variable.name not in found and not _takes_the_rest(variable):
-            column = table.find(variable.name)
-            if column is not None and column not in taken:
-                give(variable, [column])
-    for variable in sorted(problem.data, key=lambda v: v.name != "y"):
-        if variable.name in found or _takes_the_rest(variable):
+    for variable in sorted(single, key=lambda v: v.name not in table.names):
+        column = table.find(variable.name)
+        if column is not None and column in free:
+            found[variable.name] = [column]
+    for variable in sorted(single, key=lambda v: v.name != "y"):
+        if variable.name in found:
             continue
-        last = table.columns[-1]
-        if variable.name == "y" and not table.has_header and last not in taken:
-            give(variable, [last])
-        elif problem.inputs == (variable,) and len(spare()) == 1:
-            give(variable, spare())
+        numbers = [c for c in free.rest() if c.kind == "number"]
+        numbers = [c for c in numbers if not is_identifier(c)] or numbers
+        others = [v for v in problem.inputs if v != variable and not is_labelled(v)]
+        if variable.name == "y" and not table.has_header and table.columns[-1] in free:
+            found["y"] = [table.columns[-1]]
+        elif variable in problem.inputs and not others and len(numbers) == 1:
+            if is_labelled(variable) and problem.inputs[1:]:
+                raise unmatched(variable.name, table)
+            found[variable.name] = numbers
         else:
             raise unmatched(variable.name, table)
-    vectors = [variable for variable in problem.data if variable.name not in found]
+
+
+def _take_the_rest(
+    problem: Problem, free: _Free, asked: Collection[Column]
+) -> tuple[list[Column], dict[Column, str]]:
+    """Give a vector all features that are left. Return them, and why not others."""
+    table = free.table
+    vectors = [variable for variable in problem.data if variable.name not in free.found]
+    if not vectors:
+        return [], {}
     if len(vectors) > 1:
         raise InputError(
             f"{' and '.join(v.name for v in vectors)} each take several columns. Say "
             f"which, as in --column {vectors[0].name}=A,B; one of them may take the "
             f"rest. {table.contents}"
         )
-    for variable in vectors:
-        if not spare():
-            raise InputError(
-                f"No numeric column is left for {variable.name}. {table.contents}"
-            )
-        # Looked up by name as `predict` will, which refuses two columns of one name.
-        give(variable, [table[column.name] for column in spare()])
-    for variable in problem.data:
-        _check_count(variable, found[variable.name])
-    used = {weights, *(c for each in found.values() for c in each)}
-    reasons = {"number": "not asked for", "text": "text", "empty": "empty"}
-    left_out = [
-        (column.name, "ignored" if column in ignored else reasons[column.kind])
-        for column in table.columns
-        if column not in used
-    ]
-    columns = {v.name: found[v.name] for v in problem.data}
-    unasked = [column for variable in vectors for column in found[variable.name]]
-    return Roles(columns, weights, left_out, unasked)
+    rest, name, size = free.rest(), vectors[0].name, vectors[0].symbol.axes[0]
+    numbers = [column for column in rest if column.kind == "number"]
+    if size == len(numbers) and not asked:  # The spec has counted them.
+        rest = numbers
+    alone = len(numbers) in (1, size)
+    reasons = {
+        column: reason
+        for column in rest
+        if column not in asked and (reason := why_no_feature(column, needed=alone))
+    }
+    # Looked up by name as `predict` will, which refuses two columns of one name.
+    free.found[name] = [table[c.name] for c in rest if c not in reasons]
+    if not free.found[name]:
+        passed = listed(f"{column.name} ({why})" for column, why in reasons.items())
+        raise InputError(
+            f"No column is left for {name}{f' but {passed}' * bool(passed)}. Choose "
+            f"with --column {name}=A,B. {table.contents}"
+        )
+    return free.found[name], reasons
 
 
 def by_hand(
@@ -116,11 +198,12 @@ def by_hand(
 ) -> dict[str, list[Column]]:
     """Look up the columns that the user named. `x` also stands for the only input."""
     names = [variable.name for variable in problem.data]
+    inputs = [v for v in problem.inputs if not is_labelled(v)] or problem.inputs
     found: dict[str, list[Column]] = {}
     for given, columns in chosen.items():
         name = unicodedata.normalize("NFKC", given)
-        if name == "x" and name not in names and len(problem.inputs) == 1:
-            name = problem.inputs[0].name
+        if name == "x" and name not in names and len(inputs) == 1:
+            name = inputs[0].name
         if name not in names:
             raise InputError(
                 f"The formulas have no data named {given}; they have {listed(names)}. "
@@ -129,8 +212,8 @@ def by_hand(
         found[name] = _named(table, columns)
         if len(set(found[name])) < len(found[name]):
             raise InputError(f"{name} is given one column twice.")
-    for name, inputs in found.items():
-        for column in inputs if name != "y" else ():
+    for name, given_columns in found.items():
+        for column in given_columns if name != "y" else ():
             if column in found.get("y", ()):
                 raise InputError(f"The column {column.name} is both y and {name}.")
     return found
@@ -154,8 +237,15 @@ def _named(table: Table, names: Names) -> list[Column]:
     return columns
 
 
-def _takes_the_rest(variable: Variable) -> bool:
-    return bool(variable.symbol.axes) and not variable.one_hot and variable.name != "y"
+def is_labelled(variable: Variable) -> bool:
+    """Tell data that one column of labels can give: classes, ranks or groups."""
+    return variable.one_hot or variable.ordinal
+
+
+def takes_features(variable: Variable) -> bool:
+    """Tell a vector of inputs, such as x in w @ x."""
+    vector = bool(variable.symbol.axes) and not is_labelled(variable)
+    return vector and variable.name != "y"
 
 
 def _check_count(variable: Variable, columns: Sequence[Column]) -> None:
@@ -166,7 +256,7 @@ def _check_count(variable: Variable, columns: Sequence[Column]) -> None:
             "Call the trainer's fit from Python."
         )
     size = axes[0] if axes else 1
-    labelled = variable.one_hot and len(columns) == 1
+    labelled = is_labelled(variable) and len(columns) == 1
     if not columns or (isinstance(size, int) and size != len(columns) and not labelled):
         wanted = counted(size, "column") if isinstance(size, int) else "some columns"
         raise InputError(

@@ -1,8 +1,8 @@
 """A fit as a JSON file."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -10,27 +10,25 @@ import numpy as np
 
 from derive.errors import InputError
 from derive.workbench.classes import Classes
+from derive.workbench.dataset import Fitted
 from derive.workbench.files import PathLike, check_text_output, write_whole
 
-FORMAT, VERSION = "derive-gd fit", 1
+FORMAT, VERSION = "derive-gd fit", 2
 
 
 @dataclass(frozen=True)
-class SavedFit:
+class SavedFit(Fitted):
     """All that a prediction needs.
 
     Attributes:
-        columns: The file's columns for each name of the formula.
-        positions: All the columns of a file that had no header; otherwise none.
+        results: The file's other keys, such as "covariance", as they were read.
     """
 
     model: str
     spec: Mapping[str, Any]
     constants: Mapping[str, float]
-    columns: Mapping[str, Sequence[str]]
-    positions: Sequence[str]
-    classes: Mapping[str, Classes]
     params: Mapping[str, Any]
+    results: Mapping[str, Any] = field(default_factory=dict)
 
 
 def check_save(path: PathLike, keep: Iterable[PathLike]) -> None:
@@ -41,8 +39,9 @@ def check_save(path: PathLike, keep: Iterable[PathLike]) -> None:
 def save(
     path: PathLike, fit: SavedFit, results: Mapping[str, Any], keep: Iterable[PathLike]
 ) -> None:
-    """Write a fit, with `results` that are only for people and other programs."""
+    """Write a fit, with its `results` beside it."""
     content = {"format": FORMAT, "version": VERSION, **asdict(fit), **results}
+    del content["results"]
     # JSON has no infinity. In a spec it is a bound, and the same as none.
     content["spec"] = json.loads(
         json.dumps(fit.spec),
@@ -64,15 +63,20 @@ def load_fit(path: PathLike) -> SavedFit:
         raise foreign from error
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise foreign
+    if content.get("version") == 1:  # It had no categorical features.
+        content |= {"version": 2, "categories": {}}
     if content.get("version") != VERSION:
         raise InputError(
             f"{path} is in version {content.get('version')!r} of the format, and this "
-            f"derive-gd reads version {VERSION}. Upgrade it, or train again."
+            f"derive-gd reads up to version {VERSION}. Upgrade it, or train again."
         )
-    for field in fields(SavedFit):
-        kind = {"model": str, "positions": list}.get(field.name, dict)
-        if not isinstance(content.get(field.name), kind):
-            raise damaged(path, field.name)
+    keys = [each.name for each in fields(SavedFit) if each.name != "results"]
+    for key in keys:
+        kind = {"model": str, "positions": list}.get(key, dict)
+        if not isinstance(content.get(key), kind):
+            raise damaged(path, key)
+    if not all(map(_are_labels, content["categories"].values())):
+        raise damaged(path, "categories")
     if not all(_is_list(names, str) for names in content["columns"].values()):
         raise damaged(path, "columns")
     if not all(map(_is_finite, content["params"].values())):
@@ -81,9 +85,8 @@ def load_fit(path: PathLike) -> SavedFit:
         classes = {name: _classes(**each) for name, each in content["classes"].items()}
     except (TypeError, ValueError) as error:
         raise damaged(path, "classes") from error
-    kept = {field.name: content[field.name] for field in fields(SavedFit)}
-    kept["classes"] = classes
-    return SavedFit(**kept)
+    kept = {key: content.pop(key) for key in keys} | {"classes": classes}
+    return SavedFit(**kept, results=content)
 
 
 def damaged(path: PathLike, key: str) -> InputError:
@@ -91,13 +94,17 @@ def damaged(path: PathLike, key: str) -> InputError:
 
 
 def _classes(labels: Any, codes: Any, cut: Any) -> Classes:
-    texts_or_numbers = _is_list(labels, str) or _is_list(labels, int | float)
     coded = codes is None or (
         _is_list(codes, int | float) and len(codes) == len(labels)
     )
-    if not (texts_or_numbers and coded and (cut is None or len(labels) == 2)):
+    if not (_are_labels(labels) and coded and (cut is None or len(labels) == 2)):
         raise ValueError
     return Classes(labels, codes, None if cut is None else float(cut))
+
+
+def _are_labels(value: Any) -> bool:
+    alike = _is_list(value, str) or _is_list(value, int | float)
+    return alike and len(set(value)) == len(value)
 
 
 def _is_finite(value: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from derive.workbench.dataset import Dataset
 from derive.workbench.estimates import flat
-from derive.workbench.wording import counted, listed
+from derive.workbench.wording import counted
 
 PRINTED = 200  # estimates; a longer table loses its middle
 SCORES = {"accuracy": "accuracy", "r2": "R²"}
@@ -16,19 +16,10 @@ SCORES = {"accuracy": "accuracy", "r2": "R²"}
 
 def describe_data(name: str, dataset: Dataset) -> str:
     """Say which rows and columns are used, and which are not."""
-    roles, rows = dataset.roles, []
-    for part, columns in dataset.columns.items():
-        classes = str(dataset.classes.get(part, ""))
-        rows.append([part, listed(columns, PRINTED) + f" ({classes})" * bool(classes)])
-    if roles.weights:
-        rows.append(["weights", roles.weights.name])
-    for reason in dict.fromkeys(reason for _, reason in roles.left_out):
-        columns = [column for column, why in roles.left_out if why == reason]
-        rows.append(["left out", f"{listed(columns, PRINTED)} ({reason})"])
     head = f"{name}: {counted(dataset.selection.rows, 'row')}"
     if not dataset.selection.table.has_header:
         head += ", and no header: the columns are numbered from 0"
-    body = "\n".join([*_aligned(rows, "<<"), *dataset.selection.notes])
+    body = "\n".join([*_aligned(dataset.parts(), "<<"), *dataset.selection.notes])
     return f"{head}\n{textwrap.indent(body, '  ')}"
 
 
@@ -49,7 +40,7 @@ def describe_estimates(fit: Any, names: Mapping[str, str], fixed: Sequence[str])
     for (entry, name), value, error in zip(
         names.items(), estimates, errors, strict=True
     ):
-        remark = remarks.get(entry) or remarks.get(entry.partition("[")[0], "")
+        remark = remarks.get(name) or remarks.get(entry.partition("[")[0], "")
         shown = "-" if math.isnan(error) else f"{error:.6g}"
         rows.append([name, f"{value:.8g}", shown, remark])
     if len(rows) > PRINTED:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from derive.errors import CheckError
+from derive.errors import CheckError, InputError
 from derive.runtime import runtime
 from derive.workbench import plots, saved, summary
 from derive.workbench.building import build_and_read, constants_of
 from derive.workbench.classes import Array
 from derive.workbench.dataset import Dataset, dataset_of
-from derive.workbench.estimates import axis_labels, entry_names, scores
+from derive.workbench.estimates import scores
 from derive.workbench.files import PathLike
 from derive.workbench.roles import Choices
 from derive.workbench.tables import ReadOptions
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
     from derive.emit.loading import Trainer
     from derive.language import Problem, Source
+
+MOST_ENTRIES = 1_000_000  # Each is named, printed and saved as text.
 
 
 def train(
@@ -84,35 +86,56 @@ class Job:
         """The spec's own options for `fit`."""
         return dict(self.problem.spec.table.get("fit", {}))
 
+    @property
+    def data(self) -> dict[str, Array]:
+        """The data, as keywords of the trainer."""
+        return {v.identifier: self.dataset.arrays[v.name] for v in self.problem.data}
+
+    @cached_property
+    def layout(self) -> runtime.Layout[Any]:
+        """The sizes of the parameters, and the names of their entries."""
+        model = self.trainer._MODEL
+        constants = [*{**model.constants, **self.constants}.values()]
+        with as_input_errors(self.reworded):
+            problem = runtime.read(model, [*self.data.values()], constants, lazily=True)
+        if problem.layout.size > MOST_ENTRIES:
+            raise InputError(
+                f"The model has over {MOST_ENTRIES:,} parameters. Make it smaller, or "
+                "call the trainer's fit from Python."
+            )
+        return problem.layout
+
     @cached_property
     def names(self) -> dict[str, str]:
-        """The name by column of each entry of the parameters."""
-        along: dict[str, Sequence[object]] = {**self.dataset.columns}
-        along |= {name: each.labels for name, each in self.dataset.classes.items()}
-        labels = axis_labels(self.problem, along)
-        return entry_names(self.problem, labels, self.constants)
+        """Each entry by number and by name, in order: {"w[2]": "w[age]", "b": "b"}."""
+        numbered = runtime.layout_of(self.layout.model, self.layout.sizes)
+        return dict(zip(numbered.entry_names(), self.layout.entry_names(), strict=True))
 
-    def fit(self, **options: Any) -> Trained:
-        """Fit, with standard errors unless they are declined or out of reach."""
-        options = {name: value for name, value in options.items() if value is not None}
+    def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the options for `fit`: those given, the spec's, and the columns'."""
+        options = {name: value for name, value in given.items() if value is not None}
         for name in ("start", "bounds", "fixed"):
             ours, theirs = options.get(name), self.defaults.get(name)
             if isinstance(ours, dict) and isinstance(theirs, dict):
                 options[name] = theirs | ours
-        absent = None
-        if not options.setdefault("stderr", self.defaults.get("stderr", True)):
+        options.setdefault("stderr", self.defaults.get("stderr", True))
+        if self.dataset.weights is not None:
+            options["sample_weight"] = self.dataset.weights
+        return options
+
+    def fit(self, **options: Any) -> Trained:
+        """Fit, with standard errors unless they are declined or out of reach."""
+        options, absent = self.options(options), None
+        if not options["stderr"]:
             absent = "none were asked for"
-        elif len(self.names) > runtime.MOST_FOR_NEWTON:
+        elif self.layout.size > runtime.MOST_FOR_NEWTON:
             options["stderr"] = False
             absent = (
                 f"none, since there are more than {runtime.MOST_FOR_NEWTON} parameters"
             )
-        if self.dataset.weights is not None:
-            options["sample_weight"] = self.dataset.weights
-        data = {v.identifier: self.dataset.arrays[v.name] for v in self.problem.data}
         try:
             with as_input_errors(self.reworded):
-                fit = self.trainer.fit(**data, **self.constants, **options)
+                fit = self.trainer.fit(**self.data, **self.constants, **options)
         except runtime.FitError as error:
             raise CheckError(self.reworded(str(error))) from error
         fixed = (self.defaults | options).get("fixed") or ()
@@ -132,7 +155,7 @@ class Job:
         return scores(y, self.predict(params), classes, self.dataset.weights)
 
     def reworded(self, message: str) -> str:
-        return reworded(message, self.dataset.selection.where, self.names)
+        return reworded(message, self.dataset.selection.where)
 
     def __str__(self) -> str:
         return summary.describe_data(str(self.sources[0]), self.dataset)
@@ -199,14 +222,11 @@ class Trained:
         """Write the fit for `predict`."""
         job, results = self.job, self.as_dict()
         del results["history"]
-        table = job.dataset.selection.table
         fit = saved.SavedFit(
             model=job.problem.name,
             spec=job.problem.spec.table,
             constants=results["constants"],
-            columns=job.dataset.columns,
-            positions=[] if table.has_header else table.names,
-            classes=job.dataset.classes,
+            **vars(job.dataset.fitted),
             params=results["params"],
         )
         saved.save(path, fit, results, keep=job.sources)
@@ -227,8 +247,8 @@ class Trained:
             dataset.arrays,
             dataset.weights,
             {
-                name: [prefix + c for c in each]
-                for name, each in dataset.columns.items()
+                name: [prefix + str(c) for c in dataset.features(name)]
+                for name in dataset.columns
             },
             dataset.classes.get("y"),
             job.names,

@@ -1,7 +1,7 @@
 """Messages in the terms of a file and a command line."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from derive.errors import DeriveError, InputError
@@ -31,19 +31,11 @@ def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
-def reworded(
-    message: str, where: Callable[[int], str], entries: Mapping[str, str]
-) -> str:
-    """Turn a trainer's keywords into flags, rows into lines, and w[2] into w[age]."""
+def reworded(message: str, where: Callable[[int], str]) -> str:
+    """Turn a trainer's keywords into flags, and its rows into the lines of a file."""
     for pattern, flag in _FLAGS:
         message = re.sub(pattern, flag, message)
-
-    def place(match: re.Match[str]) -> str:
-        if match["row"]:
-            return f"in {where(int(match['row']))}"
-        return entries.get(match[0], match[0])
-
-    return re.sub(r"in row (?P<row>\d+)|\w+\[[\d, ]+\]", place, message)
+    return re.sub(r"in row (\d+)", lambda row: f"in {where(int(row[1]))}", message)
 
 
 @contextmanager

@@ -1,8 +1,19 @@
 """All that the tool uses of the runtime. It imports no other module of it by name."""
 
 from .data.blocks import Block, Labels, Table, is_sparse
-from .data.columns import as_array, as_numbers, check_values, encode
-from .data.inputs import Problem, parameter_value, read, read_constants, read_weights
+from .data.columns import as_array, as_numbers, check_values
+from .data.conversion import converted
+from .data.frames import MOST_CATEGORIES, coding_of, expanded, features_of
+from .data.inputs import (
+    Problem,
+    naming_of,
+    parameter_value,
+    read,
+    read_constants,
+    read_weights,
+)
+from .data.labels import Encoded, factorize, placed
+from .data.sizes import sizes_of
 from .derivatives.design import apply, pull
 from .derivatives.objective import Objective
 from .derivatives.region import penalty_weights, region_of
@@ -12,16 +23,21 @@ from .fitting import fit_problem, known_values
 from .layout import Layout, by_name, layout_of
 from .model import Column, Model
 from .options import DESCENTS, FitOptions, settings_of
-from .parameters import CLASSES, ParamsLike, identifier
+from .parameters import NAMING, Naming, ParamsLike, feature_names, identifier
 from .result import Fit, FitError
 from .solvers.strategy import MOST_FOR_NEWTON
 from .starts.start import Start
 
 __all__ = [
-    "CLASSES",
     "DESCENTS",
     "LARGEST_HESSIAN",
     "MOST_FOR_NEWTON",
+    "MOST_CATEGORIES",
+    "Encoded",
+    "expanded",
+    "factorize",
+    "feature_names",
+    "placed",
     "Block",
     "Column",
     "Fit",
@@ -40,7 +56,13 @@ __all__ = [
     "as_numbers",
     "by_name",
     "check_values",
-    "encode",
+    "NAMING",
+    "Naming",
+    "coding_of",
+    "converted",
+    "features_of",
+    "naming_of",
+    "sizes_of",
     "fit_problem",
     "identifier",
     "is_sparse",

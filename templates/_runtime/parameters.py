@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 import numpy as np
 
 # Fitted parameters keep their `Naming` under this key, which no field can have.
-NAMING = CLASSES = "fitted classes"
+NAMING = "fitted classes"
 
 # For each column of a frame: None if it is a number, or else its categories, of which
 # the first is the reference and each other has a feature of its own.

@@ -152,3 +152,53 @@ class TestWithoutACluster:
     def test_a_generated_module_gets_its_own_fit_error(self, rows, generated_logistic):
         with pytest.raises(generated_logistic.FitError, match="separable"):
             fit(generated_logistic, chunked(rows.x, 800), rows.x[:, 0] > 0)
+
+
+@pytest.mark.usefixtures("in_this_process")
+class TestFramesAndLabels:
+    @pytest.fixture
+    def frame(self):
+        """Sorted by its labels, so that every partition lacks some."""
+        rng = np.random.default_rng(0)
+        site = np.repeat([f"s{k:02}" for k in range(40)], 10)
+        shift = np.repeat(["night", "day", "late", "day"], 100)
+        a = rng.normal(size=400)
+        y = a + (shift == "day") + rng.normal(size=400)
+        return pd.DataFrame({"a": a, "shift": shift, "site": site, "y": y})
+
+    @pytest.mark.parametrize("persist", [True, False])
+    def test_parquet_parts_are_fitted_as_their_frame(self, frame, tmp_path, persist):
+        for part in range(4):
+            rows = frame[100 * part : 100 * part + 100]
+            rows.to_parquet(tmp_path / f"{part}.parquet", index=False)
+        lazy, columns = dd.read_parquet(tmp_path), ["a", "shift"]
+        spread = fit("linear", lazy[columns], lazy.y, persist=persist)
+        local = trainer_for("linear").fit(frame[columns], frame.y)
+        assert spread.params.w == pytest.approx(local.params.w)
+        assert "w[shift=night]" in str(spread)
+        assert spread.predict(frame[columns[::-1]]) == pytest.approx(
+            local.predict(frame[columns])
+        )
+
+    def test_indexed_parameters_have_the_labels_of_all_chunks(self, frame):
+        model = trainer_for(None, model="m[g] + c[h]*a", loss="mse", params="m[g],c[h]")
+        lazy = dd.from_pandas(frame, npartitions=4)
+        spread = fit(model, g=lazy.site, h=lazy["shift"], a=lazy.a, y=lazy.y)
+        local = model.fit(g=frame.site, h=frame["shift"], a=frame.a, y=frame.y)
+        assert spread.params.m == pytest.approx(local.params.m, abs=1e-6)
+        assert "c[night]" in str(spread)
+
+    def test_ordered_classes_keep_their_order(self, frame):
+        frame["y"] = pd.qcut(frame.y, 3, ["low", "mid", "high"])
+        lazy = dd.from_pandas(frame, npartitions=2)
+        spread = fit("ordinal", lazy[["a"]], lazy.y)
+        local = trainer_for("ordinal").fit(frame[["a"]], frame.y)
+        assert spread.classes == ("low", "mid", "high")
+        assert spread.params.c == pytest.approx(local.params.c)
+
+    def test_indexes_in_another_order_are_refused(self, frame):
+        x = dd.from_pandas(frame[["a"]], npartitions=4)
+        same = dd.from_pandas(frame.y, npartitions=3)
+        assert fit("linear", x, same).converged
+        with pytest.raises(ValueError, match="different indexes"):
+            fit("linear", x, frame.y.sort_values())

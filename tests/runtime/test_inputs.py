@@ -128,7 +128,7 @@ def test_labels_keep_their_meaning_on_rows_that_lack_a_class(softmax, rng, names
     expected = softmax.loss(fit.params, x[some], one_hot[some])
     assert softmax.loss(fit.params, x[some], labels[some]) == expected
     assert softmax.loss(dict(fit.params), x[some], codes[some]) == expected
-    with pytest.raises(ValueError, match="none of the fitted"):
+    with pytest.raises(ValueError, match="none of the known"):
         softmax.loss(fit.params, x[:1], [77])
 
 
@@ -143,9 +143,3 @@ def test_labels_keep_their_meaning_on_rows_that_lack_a_class(softmax, rng, names
 def test_bad_classes_are_refused(softmax, y, words):
     with pytest.raises(ValueError, match=words):
         softmax.fit([1, 2], y)
-
-
-def test_a_frame_with_its_columns_moved_is_refused(logistic):
-    frame = pd.DataFrame(X, columns=["p", "q"])
-    with pytest.raises(ValueError, match="in that order"):
-        logistic.fit(frame, Y).predict(frame[["q", "p"]])

@@ -108,12 +108,11 @@ def test_inputs_are_never_written_over(command, trained, line):
 
 
 def test_failed_write_leaves_the_earlier_fit(trained, monkeypatch):
-    def fill_the_disk(path, content):
-        path.write_text("{")
+    def fill_the_disk(*_):
         raise OSError(28, "No space left on device")
 
     before = Path("fit.json").read_bytes()
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr(Path, "replace", fill_the_disk)
     with pytest.raises(InputError, match="No space"):
         trained.save("fit.json")
     assert Path("fit.json").read_bytes() == before
@@ -123,7 +122,7 @@ def test_failed_write_leaves_the_earlier_fit(trained, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"format": None}, "not a fit"),
         ({"spec": "huber"}, "damaged"),
         ({"columns": {"x": "a"}}, "damaged"),

@@ -34,13 +34,16 @@ def decay():
 
 def test_estimates_errors_and_r2_are_those_of_least_squares(command, write, sample):
     a, b, z, _ = sample
-    write({"a": a, "Y": z, "name": [f"n{chr(65 + i % 9)}" for i in range(60)], "b": b})
+    write({"a": a, "Y": z, "name": [f"n{i}" for i in range(60)], "b": b})
     found = command("train linear data.csv --json").json
     estimates, errors, rss = least_squares(z, a, b)
     assert entries(found) == approx(estimates)
     assert entries(found, "stderr") == approx(errors)
     assert found["r2"] == approx(1 - rss / z.var() / 60)
-    assert (found["rows"], found["left_out"]) == (60, {"name": "text"})
+    assert (found["rows"], found["left_out"]) == (
+        60,
+        {"name": "it only names the rows"},
+    )
 
 
 def test_report_names_every_column_and_each_estimate(command, write, sample):
@@ -219,7 +222,7 @@ def test_failed_fit_exits_with_1_and_names_a_flag(command, write):
         ("--l2 -1", "--l2 must be"),
         ("--x a,y --y y", "both y and x"),
         ("--x a,nope", "no column 'nope'"),
-        ("--ignore a,b", "No numeric column"),
+        ("--ignore a,b", "No column is left"),
         ("--plot out.doc", ".png"),
         ("--save no/fit.json", "no folder"),
         ("extra.csv", "Give a spec and then one data file"),

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from derive.errors import InputError
+from derive.runtime import runtime
 from derive.workbench.classes import Array, Classes, classes_of
-from derive.workbench.estimates import axis_labels, entry_names
 
 if TYPE_CHECKING:
     from derive.language import Problem
@@ -181,12 +181,9 @@ def scene_of(
             elif name == "y" and array.ndim == 1:
                 classes = classes_of(problem, variable, array, {})
         arrays[name], columns[name] = array, _column_names(name, value, array)
-    along: dict[str, Sequence[object]] = {
-        name: list(getattr(given.get(name), "columns", range(len(each))))
-        for name, each in columns.items()
-    }
-    along |= {"y": classes.labels} if classes else {}
-    names = entry_names(problem, axis_labels(problem, along), fit.constants)
+    layout = fit._layout
+    numbered = runtime.layout_of(layout.model, layout.sizes)
+    names = dict(zip(numbered.entry_names(), layout.entry_names(), strict=True))
     weights = None if weights is None else np.ravel(weights)
     return Scene(problem, trainer, fit, arrays, weights, columns, classes, names)
 

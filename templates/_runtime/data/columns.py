@@ -162,10 +162,3 @@ def _place(index: tuple[Any, ...], given: Any) -> str:
     named = hasattr(given, "columns")
     column = repr(given.columns[index[1]]) if named else ", ".join(map(str, index[1:]))
     return f" in row {index[0]}, column {column}"
-
-
-def encode(labels: Array, name: str, classes: Any, count: int | None) -> Any:
-    """Number the labels of one column."""
-    from .labels import encode
-
-    return encode([(Column(name), labels)], classes, count)

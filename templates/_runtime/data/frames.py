@@ -80,13 +80,14 @@ def features_of(
         not fitted or list(fitted.items()) == [(h, None) for h in headings]
     ):
         return given, dict.fromkeys(headings)  # in one piece, and often with no copy
-    columns = {
-        heading: _column(
-            given[heading], f"{name}'s column {heading!r}", heading, fitted
-        )
-        for heading in fitted or headings
-    }
-    features = expanded(columns, name, fitted)
+    columns = {h: _column(given, name, h, fitted) for h in fitted or headings}
+    for heading, levels in ({} if fitted else _coding(columns)).items():
+        if levels and len(levels) == len(given) > 2:
+            raise ValueError(
+                f"{name}'s column {heading!r} only names the rows, so it is no "
+                "feature; drop it, or make it the index"
+            )
+    features = expanded(columns, name, fitted or _coding(columns))
     return features, features.meaning
 
 
@@ -97,20 +98,28 @@ def _is_row(given: Any, fitted: Coding) -> bool:
     return len(fitted) > 1 or given.index.tolist() == list(fitted)
 
 
+def coding_of(frame: Any, name: str) -> Coding:
+    """Return how a frame would become features, without making them."""
+    columns = {h: _column(frame, name, h, None) for h in headings_of(frame) or ()}
+    return _coding(columns)
+
+
+def _coding(columns: Mapping[Any, Array | Factor]) -> Coding:
+    return {h: c[0] if isinstance(c, tuple) else None for h, c in columns.items()}
+
+
 def _column(
-    given: Any, name: str, heading: Any, fitted: Coding | None
+    frame: Any, name: str, heading: Any, fitted: Coding | None
 ) -> Array | Factor:
     """Return a column's numbers, or its categories."""
+    given, name = frame[heading], f"{name}'s column {heading!r}"
     if fitted:
         categorical = fitted[heading] is not None
     else:
         categorical = is_categorical(given) or _is_text(np.asarray(given))
-    if not categorical:
-        return as_numbers(given, name)
-    factor = factorize(given, name, keep_order=True)
-    if not fitted and len(factor[0]) == len(factor[1]) > 2:
-        raise ValueError(f"{name} only names the rows, so it is no feature; drop it")
-    return factor
+    if categorical:
+        return factorize(given, name, keep_order=True)
+    return as_numbers(given, name)
 
 
 def _is_text(values: Array) -> bool:
@@ -132,14 +141,12 @@ def _is_number(text: str) -> bool:
 
 
 def expanded(
-    columns: Mapping[Any, Array | Factor], name: str, coding: Coding | None = None
+    columns: Mapping[Any, Array | Factor], name: str, coding: Coding
 ) -> Encoded:
     """Return columns side by side, with a 0/1 feature for each category but the first.
 
-    This is treatment coding. Without a `coding`, the categories keep their order.
+    This is treatment coding.
     """
-    if coding is None:
-        coding = {h: c[0] if isinstance(c, tuple) else None for h, c in columns.items()}
     for heading, levels in coding.items():
         if levels and len(levels) > MOST_CATEGORIES:
             raise ValueError(

@@ -14,7 +14,7 @@ from .blocks import Rows, Table
 from .columns import as_numbers, check_finite, check_values
 from .conversion import UNNAMED, converted, unequal
 from .labels import Labels
-from .sizes import match, read_constants, sizes_of_parameters
+from .sizes import match, read_constants, sizes_of
 from .values import given_values, parameter_value
 
 __all__ = ["Problem", "given_values", "parameter_value", "read", "read_constants"]
@@ -27,12 +27,15 @@ class Problem(Generic[P]):
     layout: Layout[P]
     rows: Rows
     constants: tuple[Any, ...]
-    classes: tuple[Any, ...] | None = None  # of the target, if it came as labels
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        """The labels of the target, if it came as labels."""
+        return (self.layout.naming or UNNAMED).labels.get("y")
 
     @property
     def headings(self) -> Mapping[str, tuple[Any, ...]]:
-        codings = (self.layout.naming or UNNAMED).codings
-        return {name: tuple(coding) for name, coding in codings.items()}
+        return {}  # `Layout.naming` has them, and matches new frames by name
 
 
 def read(
@@ -51,14 +54,13 @@ def read(
     NaN, which would cost a pass. Any would reach the gradient, so a caller that sees
     a gradient that is not finite calls `Rows.check`.
     """
-    sizes = sizes_of_parameters(model, known) if known else {}
+    sizes = sizes_of(model, known) if known else {}
     numbers = read_constants(model, constants, sizes) if constants else ()
     naming = naming_of(model, known) if known and NAMING in known else None
     declared = _inputs(model) if predicting else model.data
-    columns, classes = data, None
+    columns = data
     if not _is_ready(declared, data):
         columns, naming = converted(declared, data, sample_weight, naming, sizes)
-        classes = naming.labels.get("y") if naming else None
     length = columns[0].shape[0] if columns else 1
     later = []
     for place, column in enumerate(declared):
@@ -76,7 +78,7 @@ def read(
     table = Table(layout, columns, length, weight, later)
     if table.count < length:
         table.check()  # rows of weight zero never reach the gradient
-    return Problem(layout, table, numbers, classes)
+    return Problem(layout, table, numbers)
 
 
 def _inputs(model: Model[Any]) -> Sequence[Column]:

@@ -98,12 +98,6 @@ def factorize(given: Any, name: str, *, keep_order: bool = False) -> Factor:
     values = as_array(given, name).reshape(-1)
     if values.dtype.kind == "f":
         check_finite(values, name)
-        for start in range(0, len(values), CHUNK):
-            for row in np.flatnonzero(values[start : start + CHUNK] % 1)[:1] + start:
-                raise ValueError(
-                    f"{name} is {values[row]:g} in row {row}; "
-                    "labels are whole numbers or text"
-                )
     if values.dtype.kind in "fiu":
         return _of_numbers(values)
     if values.dtype.kind in "mM":
@@ -125,16 +119,22 @@ def is_categorical(given: Any) -> bool:
 
 def _of_numbers(values: Array) -> Factor:
     least, most = extremes(values)
-    if least < 0 or most >= max(CHUNK, len(values)):
+    parts = [values[start : start + CHUNK] for start in range(0, len(values), CHUNK)]
+    whole = values.dtype.kind != "f" or not any((part % 1).any() for part in parts)
+    if not whole or most - least >= max(CHUNK, len(values)):
         found, codes = np.unique(values, return_inverse=True)
-        return tuple(map(int, found.tolist())), codes
+        return tuple(int(n) if n == int(n) else n for n in found.tolist()), codes
     # No sort, and for the numbers 0, 1, 2, ... no temporary as long as the data.
+    if least:
+        wide = values.astype(np.int64) if values.itemsize < 8 else values
+        numbers, codes = _of_numbers((wide - least).astype(np.intp, copy=False))
+        return tuple(number + int(least) for number in numbers), codes
     present = np.zeros(int(most) + 1, bool)
-    for start in range(0, len(values), CHUNK):
-        present[values[start : start + CHUNK].astype(np.intp, copy=False)] = True
+    for part in parts:
+        present[part.astype(np.intp, copy=False)] = True
     numbers = tuple(np.flatnonzero(present).tolist())
     if len(numbers) == len(present):
-        return numbers, values
+        return numbers, values if values.dtype.kind == "i" else values.astype(np.intp)
     return numbers, renumbered(values, np.cumsum(present) - 1)
 
 
@@ -179,7 +179,7 @@ def placed(factor: Factor, labels: tuple[Any, ...], name: str) -> Array:
         for row in np.flatnonzero(places[codes.astype(np.intp)] < 0)[:1]:
             raise ValueError(
                 f"{name} has the label {found[int(codes[row])]!r} in row {row}, which "
-                f"is none of the fitted labels: {listed(labels)}"
+                f"is none of the known labels: {listed(labels)}"
             )
     return renumbered(codes, places)
 
@@ -242,6 +242,12 @@ def _is_below(given: Any, count: int) -> bool:
 def _factor(column: Column, given: Any, ordered: bool) -> Factor:
     """Factorize a column. Unless its labels are `ordered` already, it must say how."""
     factor = factorize(given, column.spoken, keep_order=column.ordinal)
+    if not column.predicts:  # a target of fractions is a quantity, given by mistake
+        for code in (i for i, label in enumerate(factor[0]) if type(label) is float):
+            raise ValueError(
+                f"{column.spoken} is {factor[0][code]:g} in row "
+                f"{(factor[1] == code).argmax()}; labels are whole numbers or text"
+            )
     if column.ordinal and not ordered:
         told = isinstance(given, Encoded) or getattr(given.dtype, "ordered", False)
         if isinstance(factor[0][0], str) and not told:

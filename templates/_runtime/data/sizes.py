@@ -14,7 +14,7 @@ from .frames import has_own_index
 NUMBERS = (int, float, np.number)
 
 
-def sizes_of_parameters(model: Model[Any], known: Mapping[str, Any]) -> dict[str, int]:
+def sizes_of(model: Model[Any], known: Mapping[str, Any]) -> dict[str, int]:
     """Return the sizes that arrays of parameters show. Values by label show none."""
     sizes: dict[str, int] = {}
     for parameter in model.parameters:

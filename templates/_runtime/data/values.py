@@ -1,12 +1,12 @@
 """Values that the user gives for parameters: whole, by label, or for one entry."""
 
 from collections.abc import Mapping
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
 
-from ..layout import Layout
+from ..layout import Layout, by_name
 from ..model import Array
 from ..parameters import NAMING, spoken
 from .blocks import FLOAT
@@ -52,6 +52,23 @@ def given_values(
             raise ValueError(f"{label} is not finite")
         values[places], is_set[places] = value, True
     return values, is_set
+
+
+def given_bounds(layout: Layout[Any], bounds: Any) -> tuple[Array, Array]:
+    """Return flat vectors of the lower and the upper limits that `bounds` sets."""
+    low, high = np.full(layout.size, -inf), np.full(layout.size, inf)
+    for name, pair in by_entry(layout, by_name(layout.model, bounds, "bounds")).items():
+        places = layout.places(name, "bounds")
+        try:
+            least, most = pair
+            low[places] = as_numbers(-inf if least is None else least, name)
+            high[places] = as_numbers(inf if most is None else most, name)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"the bounds of {spoken(name)} must be (low, high), each None, a "
+                f"number or an array of its shape, not {pair!r}"
+            ) from None
+    return low, high
 
 
 def by_entry(layout: Layout[Any], named: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..data.blocks import is_sparse
-from ..data.columns import as_array, as_numbers, encode
+from ..data.columns import as_array, as_numbers
+from ..data.labels import factorize
 from ..model import Array, Model
 from ..options import Settings
 
@@ -34,7 +35,7 @@ def observed(
         settings.sample_weight = settings.sigma**-2.0
     if settings.cluster is not None:
         labels = _by_row(as_array(settings.cluster, "cluster"), "cluster", data[-1])
-        settings.cluster = encode(labels, "cluster", None, None)[0].codes
+        settings.cluster = factorize(labels, "cluster")[1]
     if model.family == "binomial":
         _check_trials(model, data)
     return data
