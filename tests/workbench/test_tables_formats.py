@@ -1,19 +1,21 @@
-"""Excel, Parquet, large files and public data sets."""
+"""Workbooks, Parquet, several files, large files and public data sets."""
 
 import datetime
 import decimal
 import json
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from derive.errors import InputError
-from derive.workbench.tables import ReadOptions, arrow, read_table, text
+from derive.workbench.tables import ReadOptions, body, pieces, read_table, text
 
 ROWS = [["x", "y"], [1.234, 2], [3, "4,5"], [5, None]]
 
@@ -67,7 +69,7 @@ def test_parquet_types_become_numbers_or_text(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("a.xlsx", "Excel"), ("a.parquet", "Parquet"), ("a.xls", "Save it as CSV")],
+    [("a.xlsx", "workbook"), ("a.parquet", "Parquet"), ("a.npy", "Save it as CSV")],
 )
 def test_an_unreadable_file_is_an_input_error(tmp_path, name, message):
     with pytest.raises(InputError, match="no such file"):
@@ -79,8 +81,8 @@ def test_an_unreadable_file_is_an_input_error(tmp_path, name, message):
 
 def test_a_missing_extra_gives_the_command_that_installs_it(tmp_path, monkeypatch):
     path = workbook(tmp_path / "a.xlsx", data=ROWS)
-    monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(InputError, match=r'openpyxl.*pip install "\.\[data\]"'):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    with pytest.raises(InputError, match=r'calamine.*pip install "\.\[data\]"'):
         read_table(path)
 
 
@@ -95,35 +97,32 @@ def large(tmp_path):
     return path, values
 
 
-def test_a_large_regular_file_is_not_read_row_by_row(large, monkeypatch):
-    monkeypatch.delattr(text, "gather")
-    monkeypatch.setattr(arrow, "PIECE_BYTES", 50_000)
-    table = read_table(large[0])
-    np.testing.assert_array_equal(table["x"].numbers(), large[1])
-    assert table.where(59_999).endswith("line 60001")
+def test_a_stray_cell_costs_no_look_at_the_other_rows(large, monkeypatch):
+    path, values = large
+    path.write_text(path.read_text().replace("nan,", "1,") + "n.d.,a\n")
+    seen = []
+
+    def sort_rows(rows, layout):
+        seen.extend(rows)
+        return body.sort_rows(rows, layout)
+
+    monkeypatch.setattr(text, "sort_rows", sort_rows)
+    monkeypatch.setattr(pieces, "PIECE", 50_000)
+    column = read_table(path)["x"]
+    np.testing.assert_array_equal(column.values[:-1], np.nan_to_num(values, nan=1))
+    assert [row.line for row in seen] == [60_002]
+    with pytest.raises(InputError, match="line 60002, column x: 'n.d.'"):
+        column.numbers()
 
 
-@pytest.mark.parametrize("size", range(20, 40))
-def test_a_cut_inside_a_quoted_field_invents_no_row(tmp_path, monkeypatch, size):
-    monkeypatch.setattr(text, "THREADED_BYTES", 0)
-    monkeypatch.setattr(arrow, "PIECE_BYTES", size)
-    path = tmp_path / "a.csv"
-    path.write_text("x,y\n" + "1,a\n" * 6 + '1,"b\n2,c"\n' + "1,a\n" * 6)
-    assert read_table(path)["x"].numbers().tolist() == [1] * 13
-
-
-def test_libraries_load_only_when_used(large, tmp_path):
-    small = tmp_path / "small.csv"
-    small.write_text("x,y\n1,2\n")
+def test_reading_text_imports_no_other_library(large):
     script = (
         "import sys; from derive.workbench.tables import read_table\n"
-        "for path in sys.argv[1:]:\n"
-        "    read_table(path)\n"
-        "    print([m for m in ('pandas', 'pyarrow', 'openpyxl') if m in sys.modules])"
+        "read_table(sys.argv[1])['y'].labels()\n"
+        "print({'pandas', 'pyarrow.compute', 'python_calamine'} & set(sys.modules))"
     )
-    command = [sys.executable, "-c", script, small, large[0]]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert output.split() == ["[]", "['pyarrow']"]
+    command = [sys.executable, "-c", script, large[0]]
+    assert subprocess.check_output(command, text=True) == "set()\n"
 
 
 @pytest.mark.parametrize(
@@ -157,8 +156,7 @@ def test_the_textbook_data_keep_all_their_rows(shared_data):
 
 @pytest.mark.parametrize("skip", range(10, 16))
 def test_skipped_lines_may_reach_past_the_first_piece(tmp_path, monkeypatch, skip):
-    monkeypatch.setattr(text, "THREADED_BYTES", 0)
-    monkeypatch.setattr(arrow, "PIECE_BYTES", 50)
+    monkeypatch.setattr(pieces, "PIECE", 50)
     (tmp_path / "a.csv").write_text("1,2\n" * 50)
     assert read_table(tmp_path / "a.csv", ReadOptions(skip=skip)).rows == 50 - skip
 
@@ -174,3 +172,95 @@ def test_parquet_nanoseconds_are_text_without_pandas(tmp_path):
     )
     line = [sys.executable, "-c", script, tmp_path / "a.parquet"]
     assert "when (text), lap (text)" in subprocess.check_output(line, text=True)
+
+
+def test_a_formatted_cell_in_the_far_corner_costs_nothing(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["x", "y"], *([i, i * i + 0.5] for i in range(20))]:
+        book.active.append(row)
+    book.active["XFD1048576"].number_format = "0.00"
+    book.save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx")
+    assert (table.rows, table.names) == (20, ["x", "y"])
+
+
+def test_formulas_that_give_no_value_are_named_as_the_cause(tmp_path):
+    rows = [["x", "y"], *([i, f"=A{i}*2"] for i in range(2, 6))]
+    table = read_table(workbook(tmp_path / "a.xlsx", notes=[["Hello"]], data=rows))
+    assert table["y"].kind == "number"
+    with pytest.raises(InputError, match="row 2, column y: a formula has no saved"):
+        table["y"].numbers()
+    rows = [["x", "y"], ["#DIV/0!", "#DIV/0!"], [1, 2], [3, "#N/A"]]
+    table = read_table(workbook(tmp_path / "b.xlsx", data=rows))
+    assert table["y"].missing.tolist() == [False, False, True]
+    with pytest.raises(InputError, match="row 2, column x: '#DIV/0!' is a formula's"):
+        table["x"].numbers()
+
+
+def test_an_open_document_sheet_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="{}" office:{}="{}"/>'
+    rows = [[cell.format("string", "string-value", name) for name in "xy"]]
+    rows += [[cell.format("float", "value", n) for n in (i, i / 4)] for i in (1, 3, 9)]
+    sheet = "".join(f"<table:table-row>{''.join(r)}</table:table-row>" for r in rows)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml", f'<table:table table:name="a">{sheet}</table:table>'
+        )
+    assert read_table(tmp_path / "a.ods")["y"].numbers().tolist() == [0.25, 0.75, 2.25]
+
+
+def test_parquet_means_what_pandas_wrote(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "x": [1.0, 2.0, 3.0],
+            "month": pd.period_range("2024-01", periods=3, freq="M"),
+            "country": ["NA", None, "Total"],
+            "zip": ["02134", "10001", "02134"],
+            "rank": pd.Categorical([3, 1, 3]),
+            "size": pd.Categorical(["S", "L", None], ["S", "M", "L"], ordered=True),
+            "user": [2**60, 2**60 + 1, 2**60 + 2],
+        },
+        pd.Index([7, 9, 8], name="id"),
+    )
+    frame.to_parquet(tmp_path / "a.parquet", row_group_size=2)
+    table = read_table(tmp_path / "a.parquet")
+    assert [c.name for c in table.columns if c.kind == "number"] == ["x", "user"]
+    assert table["id"].numbers().tolist() == [7, 9, 8]
+    assert table["country"].labels().tolist() == ["NA", "", "Total"]
+    assert table["zip"].labels().tolist() == ["02134", "10001", "02134"]
+    assert table["rank"].labels().tolist() == ["3", "1", "3"]
+    assert table["size"].order == ("S", "M", "L")
+    assert table["user"].labels().tolist() == [str(n) for n in frame.user]
+    assert table["month"].labels().tolist() == ["2024-01", "2024-02", "2024-03"]
+
+
+def test_several_files_are_matched_by_name_and_keep_their_lines(tmp_path):
+    (tmp_path / "a.csv").write_text("x,g,y\n1.5,u,2\n2,v,3\n")
+    (tmp_path / "b.csv").write_text("Title\n\ny;X;g\n4;0,5;u\nn.d.;7;w\n")
+    (tmp_path / "c.csv").write_text("x,g\n1,u\n")
+    a, b, c = (tmp_path / f"{name}.csv" for name in "abc")
+    table = read_table([a, b])
+    assert table["x"].numbers().tolist() == [1.5, 2, 0.5, 7]
+    assert table["g"].labels().tolist() == ["u", "v", "u", "w"]
+    with pytest.raises(InputError, match="b.csv, line 5, column y: 'n.d.'"):
+        table["y"].numbers()
+    with pytest.raises(InputError, match="c.csv has no column 'y', which .*a.csv has"):
+        read_table([c, a])
+    with pytest.raises(InputError, match="a.csv is given twice"):
+        read_table([a, b, a])
+
+
+def test_a_folder_of_parts_is_one_table(tmp_path):
+    with pytest.raises(InputError, match="holds no Parquet files"):
+        read_table(tmp_path)
+    frame = pd.DataFrame({"x": [1.0, 2.0, 3.0], "site": ["a/b", "c", "c"]})
+    frame["year"] = [9, 10, 10]
+    frame.to_parquet(tmp_path, partition_cols=["site", "year"])
+    frame[:0].to_parquet(tmp_path / "empty.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    table = read_table(tmp_path)
+    assert table["x"].numbers().tolist() == [1, 2, 3]
+    assert table["site"].labels().tolist() == ["a/b", "c", "c"]
+    assert (table["year"].kind, table["year"].numbers()[0]) == ("number", 9)

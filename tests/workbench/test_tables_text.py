@@ -1,21 +1,20 @@
-"""Delimited files. Every test runs on both the csv and the pyarrow reader."""
+"""Delimited files. Every test runs on whole files, and on files cut into pieces."""
 
 import numpy as np
 import pytest
 
 from derive.errors import InputError
-from derive.workbench.tables import ReadOptions, read_table, text
+from derive.workbench.tables import ReadOptions, pieces, read_table
 
 X, Y = [0.5, 1.25, 3.0], [1200.5, -2.0, 7.0]
 BODY = "0.5,1200.5\n1.25,-2\n3,7\n"
 
 
-@pytest.fixture(params=["csv", "pyarrow"])
+@pytest.fixture(params=["whole", "pieces"])
 def read(request, tmp_path, monkeypatch):
-    if request.param == "pyarrow":
-        monkeypatch.setattr(text, "THREADED_BYTES", 0)
-
     def read(content, **options):
+        if request.param == "pieces":
+            monkeypatch.setattr(pieces, "PIECE", 1 + len(content) // 8)
         path = tmp_path / "data.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return read_table(path, ReadOptions(**options))
@@ -52,6 +51,12 @@ SAME = {
     "repeated header": "x,y\n0.5,1200.5\n\nPart two,\nx,y\n1.25,-2\n3,7\n",
     "footnote": "x,y\n" + BODY + "Source: our lab\n",
     "totals": "id,x,y\na,0.5,1200.5\nb,1.25,-2\nc,3,7\nTotal,4.75,1205.5\n",
+    "declared delimiter": "sep=;\nx;y\n0,5;1200,5\n1,25;-2\n3;7\n",
+    "spaces before quotes": '"x", "y"\n' + BODY.replace(",", ", "),
+    "inches": 'x,y,z\n0.5,1200.5,5" pipe\n1.25,-2,a\n3,7,"b ""c"", d"\n',
+    "trailing separator in one row": "x,y\n0.5,1200.5\n1.25,-2,\n3,7\n",
+    "control codes": "x\x1b,y\x07\n" + BODY,
+    "row numbers of R": "rownames,x,y\n1,0.5,1200.5\n2,1.25,-2\n3,3,7\n",
     "pandas index": ",x,y\n0,0.5,1200.5\n1,1.25,-2\n2,3,7\n",
     "quoted text": 'x,y,z\n0.5,1200.5,"a,\nb"\n1.25,-2,c;d\n3,7, "e"\n',
 }
@@ -137,6 +142,8 @@ def test_an_ambiguity_names_the_flag_that_settles_it(
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3 .* has 3 field"),
         ("x,y\n1,2,3\n4,5,6\n", "line 2 .* has 3 field"),
         ('x,y\n1,a\n2,"b\n3,c\n', "line 3 has a quote"),
+        ('x,y\n1,"a\nb"\n2,"b\n3,"c"\n', "line 4 has a quote"),
+        ('"x,y"\n"0.5,1.5"\n"2,3"\n', "each row is one field in quotes"),
         (b"x,y\n" + b"1,a\n" * 9000 + b"2,\xe9\n", "line 9002 is not utf-8"),
     ],
     ids=lambda value: repr(value[:20]),
@@ -258,3 +265,40 @@ def test_names_that_resemble_statistics_are_data(read):
 def test_results_beside_the_first_rows_do_not_hide_the_header(read):
     table = read("x,y,,,\n0.5,1200.5,,slope,2\n1.25,-2,,,\n3,7,,,\n")
     assert table["y"].numbers().tolist() == Y
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_cell_has_one_reading_whatever_stands_beside_it(read, mark):
+    spellings = "-nan +NaN -nan(ind) inf -Infinity 1e400 1e-400 +1 1. .5 -0 1E5 007 1_0"
+    for cell in [*spellings.split(), "0x1F", "1e", "1d5", "true", "12:30", " 2 ", "-"]:
+        body = f"x;y\n1;{cell}\n2;0.5\n".replace(".", mark)
+        alone = read(body + "3;4\n", decimal=mark)["y"]
+        among = read(body + "3;word\n", decimal=mark)["y"]
+        np.testing.assert_array_equal(alone.values[0], among.values[0])
+        assert alone.missing[0] == among.missing[0], cell
+    assert read("x,y\n1,2\n3,-nan\n")["y"].missing.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    "cells", [("<25", "25-29", "30-35", ">35"), ("<65", "65+", "<65", "65+")]
+)
+def test_bands_are_labels(read, cells):
+    column = read("x,age\n" + "".join(f"1.5,{cell}\n" for cell in cells))["age"]
+    assert (column.kind, tuple(column.labels())) == ("text", cells)
+    assert read("x,y\n1,<0.1\n2,<0.1\n3,0.4\n")["y"].kind == "number"
+
+
+def test_labels_keep_their_digits(read):
+    long = [str(2**60 + i) for i in range(30)]
+    codes = [f"{i:03}" for i in range(29)] + ["A1"]
+    rows = "".join(f"{a},{b},1.5\n" for a, b in zip(long, codes, strict=True))
+    table = read("user,code,y\n" + rows + ",,\n")
+    assert table["user"].labels().tolist() == long
+    assert table["code"].labels().tolist() == codes
+
+
+def test_lines_are_counted_past_a_field_of_several(read):
+    table = read('x,y\n1,"a\n\n2,b"\n' + "3,c\n" * 9)
+    assert table["x"].numbers().tolist() == [1] + [3] * 9
+    assert table["y"].labels()[0] == "a 2,b"
+    assert table.where(1).endswith("line 5")

@@ -1,62 +1,76 @@
-"""Cut the rows below the header into columns, whatever lies between them."""
+"""Tell the rows of data below the header from whatever lies between them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 import numpy as np
+from numpy.typing import NDArray
 
 from derive.errors import InputError
-from derive.workbench.tables.cells import Cell
+from derive.workbench.tables.cells import as_text
+from derive.workbench.tables.column import Cells
 from derive.workbench.tables.layout import Layout, skipped
 from derive.workbench.tables.records import Grid, Row
 
 
-def gather(rows: Iterable[Row], layout: Layout, unit: str = "line") -> Grid:
-    """Return the rows of data as columns, with a note on the rows that are not."""
-    width = layout.width if layout.names is None else len(layout.names)
+def sort_rows(rows: Iterable[Row], layout: Layout) -> tuple[list[Row], list[Row]]:
+    """Return the rows of data, each of the layout's width, and the remarks."""
     probe = min(layout.numeric, default=0)
-    cells: list[Cell] = []
-    lines: list[int] = []
-    remarks: list[Row] = []
+    data, remarks = [], []
     for row in rows:
-        if row.line < layout.start:
-            continue
         # Nearly every row is whole and shows a number, and needs no closer look.
-        if (
-            len(row.cells) != width
-            or not str(row.cells[probe])[-1:].isdigit()
-            or row.is_comment
-        ):
-            if row.is_blank:
-                continue
-            if _is_remark(row, layout):
-                remarks.append(row)
-                continue
-            row = _fit(row, layout, width)
-        cells += row.cells
-        lines.append(row.line)
-    columns = list(np.array(cells, dtype=object).reshape(-1, width).T)
+        whole = len(row.cells) == layout.width and not row.is_comment
+        if whole and str(row.cells[probe])[-1:].isdigit():
+            data.append(row)
+        elif row.is_blank:
+            continue
+        elif _is_remark(row, layout):
+            remarks.append(row)
+        else:
+            data.append(_fit(row, layout))
+    return data, remarks
+
+
+def columns_of(rows: Sequence[Row], layout: Layout) -> list[Cells]:
+    """Return rows of data as columns."""
+    return [
+        Cells.of([row.cells[i] for row in rows], layout.notation)
+        for i in range(layout.width)
+    ]
+
+
+def grid_of(
+    layout: Layout,
+    columns: Sequence[Cells],
+    lines: NDArray[np.intp],
+    remarks: Sequence[Row],
+    unit: str,
+) -> Grid:
+    """Return the table, with a note on the rows that are not data."""
     notes = [*layout.notes, *skipped(remarks, "a remark or a repeated header")]
-    return Grid(layout.names, columns, lines.__getitem__, layout.notation, notes, unit)
+    return Grid(layout.names, columns, lines, notes, unit)
 
 
 def _is_remark(row: Row, layout: Layout) -> bool:
     """Tell whether a row is a comment, a repeated header or a lone line of text."""
-    texts = row.texts
-    if texts == layout.names:
+    if row.is_comment and (len(row.cells) != layout.width or 0 in layout.numeric):
         return True
-    if row.is_comment and (len(texts) != layout.width or 0 in layout.numeric):
+    pairs = zip_longest(map(as_text, row.cells), layout.names or (), fillvalue="")
+    if all(text == name for text, name in pairs):
         return True
-    kinds = [layout.notation.kind(cell) for cell in row.cells]
-    if "n" in kinds or "w" not in kinds:
+    if "n" in map(layout.notation.kind, row.cells):
+        return False
+    kinds, texts = list(map(layout.notation.kind, row.cells)), row.texts
+    if "w" not in kinds:
         return False
     alone = sum(map(bool, texts)) == 1 and layout.width > 1
     misplaced = len(texts) < layout.width or kinds.index("w") in layout.numeric
     return row.is_comment or (alone and misplaced)
 
 
-def _fit(row: Row, layout: Layout, width: int) -> Row:
+def _fit(row: Row, layout: Layout) -> Row:
     """Add or remove empty cells after the last name. Any other change is a guess."""
-    count = len(row.cells)
+    count, width = len(row.cells), layout.width
     unnamed = layout.names is not None and not any(layout.names[count:])
     if (count < width and not unnamed) or not Row(row.line, row.cells[width:]).is_blank:
         model = "the other rows have" if layout.names is None else "the header has"

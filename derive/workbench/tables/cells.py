@@ -15,9 +15,15 @@ MISSING = frozenset(
 # These can be class labels, so they mean "missing" only among numbers.
 NO_NUMBER = frozenset(["-", "--", "–", "—", ".", "..", "***", "None", "na", "NAN"])
 
+UNSAVED = "#UNSAVED!"  # stands for a workbook's formula that has no saved value
+
 _OTHER = {".": ",", ",": "."}
 _NAMED = {"true": 1.0, "false": 0.0}
+# As C prints them, and as pyarrow reads them.
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_NAN = re.compile(r"[+-]?nan(\(\w*\))?", re.IGNORECASE)
+_FAILURE = re.compile(r"#(DIV/0|[A-Z_]+)[!?]")  # a spreadsheet's #DIV/0! or #NAME?
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")  # but not white space
 _EXPONENT = r"([eE][+-]?\d+)?"
 _PLAIN = {
     mark: re.compile(rf"[+-]?(\d+([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}")
@@ -64,14 +70,20 @@ def marks(cell: Cell) -> list[str]:
 
 def resembles_number(cell: Cell) -> bool:
     """Tell whether a person would take the cell for a number."""
-    return bool(marks(cell) or _DECORATED.fullmatch(str(cell).strip()))
+    text = str(cell).strip()
+    return bool(marks(cell) or _DECORATED.fullmatch(text) or is_failure(text))
+
+
+def is_failure(text: str) -> bool:
+    """Tell whether a cell shows that a spreadsheet's formula gave no value."""
+    return bool(_FAILURE.fullmatch(text))
 
 
 def as_text(cell: Cell) -> str:
-    """Return a cell as a name or a label, without stray spaces."""
+    """Return a cell as a name or a label, without stray spaces or control codes."""
     if not isinstance(cell, str):
         return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
-    return " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").split())
+    return " ".join(_CONTROL.sub("", unicodedata.normalize("NFC", cell)).split())
 
 
 @dataclass(frozen=True)
@@ -81,19 +93,22 @@ class Notation:
     decimal: str = "."
     certain: bool = True  # if not, the other mark is not trusted to group thousands
     missing: frozenset[str] = frozenset()  # the user's own spellings
+    typed: bool = False  # The file has nulls, so that a text such as "NA" is a text.
 
     def number(self, cell: Cell) -> float | None:
         """Return the cell's value, NaN if it is missing, or None for anything else."""
         if not isinstance(cell, str):
             return cell
         text = _to_ascii(cell)
-        if text in MISSING or text in NO_NUMBER or text in self.missing:
+        if self._is_missing(text) or (text in NO_NUMBER and not self.typed):
             return math.nan
         if not self.certain and _OTHER[self.decimal] in text and len(marks(text)) > 1:
             return None
         value = _parse(text, self.decimal)
         if value is not None:
             return value
+        if _NAN.fullmatch(text) and not self.typed:
+            return math.nan
         return float(text) if _INFINITY.fullmatch(text) else _NAMED.get(text.lower())
 
     def sentinels(self) -> list[float]:
@@ -104,7 +119,10 @@ class Notation:
     def label(self, cell: Cell) -> str:
         """Return the cell as a class label, which is empty if it is missing."""
         text = as_text(cell)
-        return "" if text in MISSING or text in self.missing else text
+        return "" if self._is_missing(text) else text
+
+    def _is_missing(self, text: str) -> bool:
+        return not text or text in self.missing or (text in MISSING and not self.typed)
 
     def kind(self, cell: Cell) -> str:
         """Return "n" for what resembles a number, "w" for a word, "-" for missing."""

@@ -1,13 +1,12 @@
 """Notice the totals and statistics that people put below their data."""
 
 import re
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from derive.errors import InputError
 from derive.workbench.tables.cells import as_text
+from derive.workbench.tables.column import Cells
 from derive.workbench.tables.records import Grid
 from derive.workbench.tables.table import Table
 
@@ -40,15 +39,19 @@ def ends_with_totals(grid: Grid, table: Table) -> bool:
     if count or (table.rows > 4 and len(sums) > 1 and (all(sums) or all(means))):
         count = count or 1
         raise InputError(
-            f"{grid.unit} {grid.line(table.rows - count)} looks like a summary of the "
+            f"{grid.unit} {grid.lines[table.rows - count]} looks like a summary of the "
             f"rest. Pass --footer {count} to leave out the rows from there on, or "
             "--footer 0 if they are data."
         )
     return False
 
 
-def _labelled_rows(cells: NDArray[Any]) -> int:
+def _labelled_rows(column: Cells) -> int:
     """Count the last rows of a column, from the first that is named as a summary."""
+    if not (column.stray_rows >= len(column.values) - MOST_ROWS).any():
+        return 0
+    cells = np.full(len(column.values), "", object)
+    cells[column.stray_rows] = column.strays
 
     def named(count: int, words: re.Pattern[str]) -> bool:
         cell = cells[-count]

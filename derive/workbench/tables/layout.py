@@ -79,6 +79,13 @@ def find_layout(head: Sequence[Row], options: ReadOptions, usual: str = ".") -> 
     if mark == "," and not certain and any("," in str(cell) for cell in cells):
         notes.append("Took the comma for the decimal mark; --decimal changes that.")
     notation = Notation(mark, certain, missing)
+    if names is not None:
+        # An empty field that ends every row, or only the header, is no column.
+        named = max(i + 1 for i, name in enumerate(names) if name or not i)
+        blank = all(Row(0, row.cells[named:]).is_blank for row in head[first:])
+        width = width if blank and width >= named else len(names)
+        names = [*names, *[""] * width][:width]
+        numeric = frozenset(i for i in numeric if i < width)
     return Layout(names, head[first].line, width, numeric, notation, notes)
 
 

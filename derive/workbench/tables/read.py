@@ -1,79 +1,150 @@
-"""From a path to a Table: choose the reader, then leave out what is not data."""
+"""From paths to a Table: choose the reader, leave out what is not data, and join."""
+
+from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from derive.errors import InputError
-from derive.workbench.tables.arrow import read_parquet
-from derive.workbench.tables.excel import read_excel
+from derive.workbench.tables.column import Cells, Column
 from derive.workbench.tables.footer import ends_with_totals
 from derive.workbench.tables.records import Grid, ReadOptions
-from derive.workbench.tables.table import Column, Table
-from derive.workbench.tables.text import read_text
+from derive.workbench.tables.table import Table
+from derive.workbench.wording import listed
 
-_READERS = {
-    ".xlsx": read_excel,
-    ".xlsm": read_excel,
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-}
-_UNREAD = {".xls", ".xlsb", ".ods", ".json", ".jsonl", ".npy", ".gz", ".zip"}
+if TYPE_CHECKING:
+    from derive.workbench.tables.parquet import Part
+
+Data: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+PARQUET = (".parquet", ".pq")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_UNREAD = (".json", ".jsonl", ".npy", ".gz", ".zip")
+_ROW_NUMBERS = ("", "Unnamed: 0", "rownames")  # as pandas and R head them
 
 
-def read_table(
-    path: str | os.PathLike[str], options: ReadOptions | None = None
-) -> Table:
-    """Read a data file, or raise InputError with the cause, the line and the flag."""
-    path, options = Path(path), options or ReadOptions()
-    suffix = path.suffix.lower()
+def paths_of(data: Data) -> list[Path]:
+    """Return one path or several as a list."""
+    each = [data] if isinstance(data, str | os.PathLike) else data
+    return [Path(path) for path in each]
+
+
+def name_of(data: Data) -> str:
+    """Return what a report calls the data."""
+    return listed(paths_of(data), 3)
+
+
+def read_table(data: Data, options: ReadOptions | None = None) -> Table:
+    """Read a file, a folder of Parquet parts, or several with the same columns.
+
+    Raises:
+        InputError: With the cause, the line and the flag that settles it.
+    """
+    options, paths = options or ReadOptions(), paths_of(data)
+    for i, path in enumerate(paths):
+        if path.resolve() in (other.resolve() for other in paths[:i]):
+            raise InputError(f"{path} is given twice.")
+    tables = [table for path in paths for table in _tables(path, options)]
+    tables = [table for table in tables if table.rows]  # Spark writes empty parts.
+    if not tables:
+        raise InputError(f"{name_of(data)}: there are no rows of data.")
+    return replace(_joined(tables) if tables[1:] else tables[0], name=name_of(data))
+
+
+def parts_of(path: Path) -> list[Part]:
+    """Return the Parquet files that a path stands for."""
+    from derive.workbench.tables.parquet import Part, parts_in
+
+    parts = parts_in(path, PARQUET) if path.is_dir() else [Part(path)]
+    if not parts:
+        raise InputError(
+            f"{path}: the folder holds no Parquet files. To read other files in it, "
+            f"name them, as in {path / '*.csv'}."
+        )
+    return parts
+
+
+def read_part(part: Part, options: ReadOptions) -> Table:
+    """Read one part of Parquet data."""
+    from derive.workbench.tables.parquet import read_parquet
+
+    with naming(part.path):
+        return _table(part.path, read_parquet(part, options), options.footer or 0)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put a file's name before whatever goes wrong in reading it."""
     try:
-        if not path.is_file():  # a pipe could not be read a second time
+        if not path.is_file():  # A pipe could not be read a second time.
             raise InputError(
                 "this is not a file." if path.exists() else "no such file."
             )
-        if suffix in _UNREAD:
-            raise InputError(f"{suffix} is not read. Save it as CSV, .xlsx or Parquet.")
-        grid = _READERS.get(suffix, read_text)(path, options)
-        table = _table(path, grid, options.footer or 0)
-        if options.footer is None and ends_with_totals(grid, table):
-            return _table(path, grid, footer=1)
-        return table
+        yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
+def _tables(path: Path, options: ReadOptions) -> list[Table]:
+    if os.path.isdir(path) or path.suffix.lower() in PARQUET:
+        return [read_part(part, options) for part in parts_of(path)]
+    with naming(path):
+        grid = _reader(path.suffix.lower())(path, options)
+        table = _table(path, grid, options.footer or 0)
+        if not table.rows:
+            above = " above those of --footer" if options.footer else ""
+            raise InputError(f"there are no rows of data{above}.")
+        if options.footer is None and ends_with_totals(grid, table):
+            return [_table(path, grid, footer=1)]
+        return [table]
+
+
+def _reader(suffix: str) -> Callable[[Path, ReadOptions], Grid]:
+    if suffix in _UNREAD:
+        raise InputError(f"{suffix} is not read. Save it as CSV, .xlsx or Parquet.")
+    if suffix in _WORKBOOKS:
+        from derive.workbench.tables.workbook import read_workbook
+
+        return read_workbook
+    from derive.workbench.tables.text import read_text
+
+    return read_text
+
+
 def _table(path: Path, grid: Grid, footer: int) -> Table:
-    rows = len(grid.columns[0]) - footer if grid.columns else 0
-    if rows <= 0:
-        above = " above those of --footer" if footer else ""
-        raise InputError(f"there are no rows of data{above}.")
+    rows, lines, unit = max(len(grid.lines) - footer, 0), grid.lines, grid.unit
 
     def where(row: int) -> str:
-        return f"{path}, {grid.unit} {grid.line(row)}"
+        return f"{path}, {unit} {lines[row]}"
 
-    notes, columns = list(grid.notes), []
+    notes, columns, index = list(grid.notes), [], []
     if footer:
         notes.append(f"Skipped the last {footer} row(s), as totals or a footer.")
     for i, cells in enumerate(grid.columns):
         name = grid.names[i] if grid.names else ""
-        column = Column(name or str(i), cells[:rows], grid.notation, where)
-        if (
-            grid.names
-            and i == 0
-            and name in ("", "Unnamed: 0")
-            and _numbers_rows(column)
-        ):
+        column = Column(
+            name or str(i), cells.take(slice(rows)) if footer else cells, where
+        )
+        if name in grid.index:
+            notes.append(f"Left out {name}, the index that pandas stored.")
+            index.append(column)
+        elif grid.names and i == 0 and name in _ROW_NUMBERS and _numbers_rows(column):
             notes.append(
-                "Left out the first column, which has no name and seems to number "
-                "the rows. To use it, give it a name."
+                "Left out the first column, which seems to number the rows. "
+                "To use it, give it a name of its own."
             )
+            index += [column] if name else []
         elif name or column.kind != "empty":
             columns.append(column)
-    return Table(columns, rows, grid.names is not None, notes, where)
+    return Table(columns, rows, grid.names is not None, notes, where, str(path), index)
 
 
 def _numbers_rows(column: Column) -> bool:
@@ -81,3 +152,43 @@ def _numbers_rows(column: Column) -> bool:
     values = column.values
     whole = bool((values == np.floor(values)).all())
     return whole and len(np.unique(values)) == len(values)
+
+
+def _joined(tables: Sequence[Table]) -> Table:
+    """Put tables below one another, matching their columns by name."""
+    first = tables[0]
+    for table in tables[1:]:
+        check_alike(first, table)
+    ends = np.cumsum([table.rows for table in tables])
+    places = [table.where for table in tables]
+
+    def where(row: int) -> str:
+        i = int(np.searchsorted(ends, row, side="right"))
+        return places[i](row - (int(ends[i - 1]) if i else 0))
+
+    def whole(name: str) -> Column:
+        return Column(name, Cells.joined([t[name].cells for t in tables]), where)
+
+    index = [c.name for c in first.index if all(t.find(c.name) for t in tables)]
+    common = [note for note in first.notes if all(note in t.notes for t in tables)]
+    own = [
+        f"{t.name}: {note}" for t in tables for note in t.notes if note not in common
+    ]
+    return replace(
+        first,
+        columns=list(map(whole, first.names)),
+        index=list(map(whole, index)),
+        rows=int(ends[-1]),
+        notes=[*common, *own],
+        where=where,
+    )
+
+
+def check_alike(first: Table, table: Table) -> None:
+    """Refuse two files that do not have the same columns."""
+    for one, other in ((first, table), (table, first)):
+        if lacking := [name for name in one.names if other.find(name) is None]:
+            raise InputError(
+                f"{other.name} has no column {listed(map(repr, lacking), 5)}, which "
+                f"{one.name} has. Files that are read together need the same columns."
+            )

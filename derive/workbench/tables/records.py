@@ -1,13 +1,15 @@
 """The records that pass between the stages of reading a file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from derive.errors import InputError
-from derive.workbench.tables.cells import Cell, Notation, as_text
+from derive.workbench.tables.cells import Cell, as_text
+from derive.workbench.tables.column import Cells
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,11 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """A file's body, cut into columns whose cells are yet to be interpreted."""
+    """A file's body, cut into columns."""
 
     names: Sequence[str] | None
-    columns: Sequence[NDArray[Any]]  # float64, or objects that are cells
-    line: Callable[[int], int]  # from a row's index to its line in the file
-    notation: Notation
-    notes: Sequence[str] = ()
-    unit: str = "line"  # what messages call a line
+    columns: Sequence[Cells]
+    lines: Sequence[int] | NDArray[np.intp]  # of each row, in the file
+    notes: Sequence[str]
+    unit: str  # what messages call a line
+    index: Sequence[str] = ()  # the columns that the file itself says only name rows

@@ -1,31 +1,32 @@
 """Delimited text: CSV, TSV and columns separated by spaces."""
 
 import codecs
-import csv
 import itertools
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from derive.errors import InputError
-from derive.workbench.tables import arrow
-from derive.workbench.tables.body import gather
-from derive.workbench.tables.cells import resembles_number
+from derive.workbench.tables import parser, pieces
+from derive.workbench.tables.body import columns_of, grid_of, sort_rows
+from derive.workbench.tables.cells import Notation
+from derive.workbench.tables.column import Cells
+from derive.workbench.tables.delimiter import delimiter_of, refuse_quoted_rows
 from derive.workbench.tables.layout import Layout, find_layout, take_head
 from derive.workbench.tables.records import Grid, ReadOptions, Row
 
-# Below this size Python has read the file before pyarrow has been imported.
-THREADED_BYTES = 250_000
-
-_SPELLINGS = {"tab": "\t", "\\t": "\t", "space": " "}
+_HEAD_PIECE = 20_000  # characters: about the cells that settle the layout
 
 
 def read_text(path: Path, options: ReadOptions) -> Grid:
-    """Read a delimited file, with pyarrow's threads if it is large and regular."""
+    """Read a delimited file of any size."""
     try:
         utf8 = codecs.lookup(options.encoding).name == "utf-8"
         "".encode(options.encoding)  # "hex" and the like are codecs, but not of text
@@ -33,7 +34,7 @@ def read_text(path: Path, options: ReadOptions) -> Grid:
         raise InputError(f"--encoding {options.encoding} is not known.") from None
     encoding = "utf-8-sig" if utf8 else options.encoding
     try:
-        return _read(path, encoding, options)
+        return _grid(_open(path, encoding, options))
     except UnicodeError as error:
         raise InputError(
             f"line {_first_undecodable(path, encoding)} is not {options.encoding} "
@@ -42,100 +43,142 @@ def read_text(path: Path, options: ReadOptions) -> Grid:
         ) from error
 
 
-def _read(path: Path, encoding: str, options: ReadOptions) -> Grid:
-    delimiter = _delimiter(path, encoding, options)
-    rows = _rows(path, encoding, delimiter)
-    head = take_head(rows, options.skip)
-    layout = find_layout(head, options, usual="," if delimiter == ";" else ".")
-    if path.stat().st_size >= THREADED_BYTES:
-        columns = arrow.read_regular(path, options.encoding, delimiter, layout)
-        if columns is not None:
-            return _threaded_grid(
-                columns, layout, lambda: _rows(path, encoding, delimiter)
-            )
-    return gather(itertools.chain(head, rows), layout)
+class _Part(NamedTuple):
+    """The rows of data in one piece of a file, and the remarks between them."""
+
+    lines: NDArray[np.intp]
+    columns: Sequence[Cells]
+    remarks: Sequence[Row]
+    size: int  # in characters
 
 
-def _threaded_grid(
-    columns: list[NDArray[Any]], layout: Layout, scan: Callable[[], Iterator[Row]]
-) -> Grid:
-    """Add what pyarrow does not tell, by scanning the file again only on demand."""
+@dataclass(frozen=True)
+class _File:
+    """A file whose layout is known."""
 
-    def body() -> Iterator[Row]:
-        return (row for row in scan() if row.cells and row.line >= layout.start)
+    path: Path
+    encoding: str
+    dialect: pieces.Dialect
+    layout: Layout
 
-    def line(index: int) -> int:
-        lines = (row.line for row in body() if not row.is_blank)
-        return next(itertools.islice(lines, index, None))
+    def parts(self, layout: Layout) -> Iterator[_Part]:
+        """Yield the body in order. A few pieces at a time are parsed, side by side."""
+        size = pieces.PIECE * (1 + layout.width // 200)  # A piece costs time by column.
+        threads = pa.cpu_count()
+        waiting: deque[Future[_Part]] = deque()
+        with (
+            self.path.open(encoding=self.encoding) as file,
+            ThreadPoolExecutor(threads) as pool,
+        ):
+            for piece in pieces.pieces(file, self.dialect, size, layout.start):
+                waiting.append(pool.submit(self._part, piece, layout.numeric))
+                if len(waiting) > threads:
+                    yield waiting.popleft().result()
+            yield from (part.result() for part in waiting)
 
-    numberless = np.flatnonzero(np.isnan(columns[min(layout.numeric)]))
-    for i in layout.numeric:
-        numberless = numberless[np.isnan(columns[i][numberless])]
-    for cells in columns:
-        if cells.dtype == object:
-            numberless = numberless[[not cell.strip() for cell in cells[numberless]]]
-    if numberless.size:  # ",," is an empty row, but "NA,NA,NA" is missing data
-        kept = np.array([not row.is_blank for row in body()])
-        columns = [cells[kept] for cells in columns]
-    return Grid(layout.names, columns, line, layout.notation, layout.notes)
+    def labels(self, column: int) -> NDArray[np.object_]:
+        """Read again the texts of a column whose numbers were converted."""
+        layout = replace(self.layout, numeric=self.layout.numeric - {column})
+        parts = self.parts(layout)
+        return np.concatenate([part.columns[column].labels() for part in parts])
+
+    def _part(self, piece: pieces.Piece, converted: frozenset[int]) -> _Part:
+        layout, delimiter = self.layout, self.dialect.delimiter
+        arrays, ragged = parser.columns(
+            piece.text, delimiter, replace(layout, numeric=converted)
+        )
+        columns = [_cells(array, layout.notation) for array in arrays]
+        lines = np.arange(piece.text.count("\n")) + piece.line
+        if len(lines) > len(arrays[0]) + len(ragged):
+            lines = np.array([line for line, _ in piece.records()], np.intp)
+        regular, plain = np.delete(lines, ragged), _plainly_data(columns, layout)
+        if plain.all() and not ragged:
+            return _Part(lines, columns, [], len(piece.text))
+
+        # The few other records are looked at one by one, and put back in their places.
+        wanted = {*lines[ragged].tolist(), *regular[~plain].tolist()}
+        records = [record for record in piece.records() if record[0] in wanted]
+        data, remarks = sort_rows(_rows(records, delimiter), layout)
+        lines = np.concatenate([regular, np.array([r.line for r in data], np.intp)])
+        kept = np.flatnonzero(np.concatenate([plain, np.ones(len(data), bool)]))
+        kept = kept[np.argsort(lines[kept], kind="stable")]
+        pairs = zip(columns, columns_of(data, layout), strict=True)
+        columns = [Cells.joined(pair).take(kept) for pair in pairs]
+        return _Part(lines[kept], columns, remarks, len(piece.text))
 
 
-def _rows(path: Path, encoding: str, delimiter: str) -> Iterator[Row]:
+def _open(path: Path, encoding: str, options: ReadOptions) -> _File:
     with path.open(encoding=encoding) as file:
-        lines = map(_spaced, file) if delimiter == " " else file
-        parsed, raw = itertools.tee(lines)
-        reader = csv.reader(parsed, delimiter=delimiter, skipinitialspace=True)
-        line = 1
-        try:
-            for cells in reader:
-                source = list(itertools.islice(raw, reader.line_num - line + 1))
-                if len(source) > 1:
-                    # A quote that is never closed would swallow rows unnoticed.
-                    next(csv.reader(source, reader.dialect, strict=True))
-                yield Row(line, cells)
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"line {line} has a quote that is not closed, or too long a field "
-                f"({error}). Correct the line."
-            ) from error
-
-
-def _spaced(line: str) -> str:
-    return line.strip().replace("\t", " ") + "\n"
-
-
-def _delimiter(path: Path, encoding: str, options: ReadOptions) -> str:
-    if options.delimiter is not None:
-        given = _SPELLINGS.get(options.delimiter, options.delimiter)
-        if len(given) != 1 or given in '"\r\n':
-            raise InputError(
-                f"--delimiter is one character, 'tab' or 'space', not {given!r}."
-            )
-        return given
+        written, first = delimiter_of(file, options)
+    dialect = pieces.Dialect(written)
     with path.open(encoding=encoding) as file:
-        below = itertools.islice(file, options.skip or 0, None)
-        content = (line for line in below if line.strip() and not line.startswith("# "))
-        # The start of a line says enough, and stays under csv's limit for a field.
-        lines = [line[:1000] for line in itertools.islice(content, 100)]
-    # In a tie the earlier wins: 0,5;1,5 shows two numbers under both ; and ,
-    best = max("\t;|,", key=lambda delimiter: _score(lines, delimiter))
-    if _score(lines, best)[0] > 0:
-        return best
-    # Spaces occur in any text, so they are tried last. Failing that, it is one column.
-    return " " if _score(list(map(_spaced, lines)), " ")[0] > 0 else best
+        found = pieces.pieces(file, dialect, _HEAD_PIECE, first)
+        rows = (_rows(list(piece.records()), dialect.delimiter) for piece in found)
+        head = take_head(itertools.chain.from_iterable(rows), options.skip)
+    if options.delimiter is None:
+        refuse_quoted_rows(head)
+    layout = find_layout(head, options, usual="," if written == ";" else ".")
+    return _File(path, encoding, dialect, layout)
 
 
-def _score(lines: Sequence[str], delimiter: str) -> tuple[int, int]:
-    """Count the numbers that a delimiter sets apart, and its rows of one width."""
-    rows = [
-        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        for line in lines
-    ]
-    split = [row for row in rows if len(row) > 1]
-    apart = sum(resembles_number(cell) for row in split for cell in row)
-    alone = sum(resembles_number(row[0]) for row in rows if len(row) == 1)
-    return apart - alone, max(Counter(map(len, split)).values(), default=0)
+def _rows(records: Sequence[tuple[int, str]], delimiter: str) -> list[Row]:
+    cells = parser.split([text for _, text in records], delimiter)
+    return [Row(line, each) for (line, _), each in zip(records, cells, strict=True)]
+
+
+def _cells(array: Any, notation: Notation) -> Cells:
+    if not pa.types.is_dictionary(array.type):
+        return Cells.of_numbers(parser.to_numpy(array, np.float64, np.nan), notation)
+    codes = parser.to_numpy(array.indices, np.int32, 0)
+    return Cells.of_codes(array.dictionary.to_pylist(), codes, notation)
+
+
+def _plainly_data(columns: Sequence[Cells], layout: Layout) -> NDArray[np.bool_]:
+    """Tell which rows cannot be empty rows, remarks or repeated headers."""
+    plain = np.zeros(len(columns[0].values), bool)
+    for i in sorted(layout.numeric):
+        plain |= ~np.isnan(columns[i].values)
+        if plain.all():
+            break
+    plain[columns[min(layout.numeric, default=0)].stray_rows] = False
+    return plain
+
+
+def _grid(file: _File) -> Grid:
+    """Gather the parts, with all numbers in one array, which a fit need not copy."""
+    layout, size = file.layout, file.path.stat().st_size
+    values, rows, done = np.empty((layout.width, 0)), 0, 0
+    lines = []
+    remarks: list[Row] = []
+    strays: list[list[tuple[Any, Any]]] = [[] for _ in range(layout.width)]
+    labels: dict[int, list[Any]] = {
+        i: [] for i in range(layout.width) if i not in layout.numeric
+    }
+    for part in file.parts(layout):
+        end, done = rows + len(part.lines), done + part.size
+        if end > values.shape[1]:  # room for the whole file at the rate so far
+            larger = np.empty((layout.width, int(1.1 * end * max(size / done, 1))))
+            larger[:, :rows] = values[:, :rows]
+            values = larger
+        for i, cells in enumerate(part.columns):
+            values[i, rows:end] = cells.values
+            strays[i].append((cells.stray_rows + rows, cells.strays))
+        for i, texts in labels.items():
+            texts.append(part.columns[i].labels())
+        lines.append(part.lines)
+        remarks += part.remarks
+        rows = end
+
+    def column(i: int) -> Cells:
+        places, texts = map(np.concatenate, zip(*strays[i], strict=True))
+
+        def read() -> NDArray[np.object_]:
+            return np.concatenate(labels[i]) if i in labels else file.labels(i)
+
+        return Cells(values[i, :rows], places, texts, read, layout.notation)
+
+    columns = [column(i) for i in range(layout.width)]
+    return grid_of(layout, columns, np.concatenate(lines), remarks, "line")
 
 
 def _first_undecodable(path: Path, encoding: str) -> int:
