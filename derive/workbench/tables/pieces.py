@@ -40,7 +40,8 @@ class Dialect:
         self._closed = re.compile(
             rf'(?:[^"]++|{opens}"(?:[^"\n]++|"")*+"|(?<=[^{mark}\n])")*+'
         )
-        field = rf'(?:"(?:[^"]++|"")*+" *|(?!")[^{mark}\n]*+)'
+        quoted = rf'"(?:[^"]++|"")*+"(?:(?!{mark}) )*+'
+        field = rf'(?:{quoted}|(?!")[^{mark}\n]*+)'
         self._record = re.compile(rf"{field}(?:{mark}{field})*+\n")
 
     def plain(self, text: str) -> str:
