@@ -24,9 +24,8 @@ def places_of(
     for name in asked.keys() - {column.name for column in inputs}:
         raise InputError(f"columns names {name!r}; the inputs are {', '.join(names)}")
     own = {identifier(heading): heading for heading in headings}
-    asked = {
-        c.name: own[c.name] for c in inputs if c.name in own and not c.shape
-    } | asked
+    single = [c.name for c in inputs if c.one_hot or not c.shape]
+    asked = {name: own[name] for name in single if name in own} | asked
     found = {
         name: [_position(one, width, headings) for one in np.array(where, object).flat]
         for name, where in asked.items()
@@ -47,21 +46,31 @@ def places_of(
                 f"{column.spoken} is one number a row, and X has {len(positions)} "
                 f"columns for it; choose one, as in columns={{{column.spoken!r}: 0}}"
             )
-        places[column.name] = positions if column.shape else positions[0]
+        flat = column.name in single and len(positions) == 1
+        places[column.name] = positions[0] if flat else positions
     return places
 
 
 def taken(matrix: Any, places: Places) -> dict[str, Any]:
     """Return each input's data. One that takes every column takes no copy."""
     every, data = list(range(matrix.shape[1])), {}
+    cells = getattr(matrix, "iloc", matrix)
     for name, where in places.items():
         if isinstance(where, list):
-            data[name] = matrix if where == every else matrix[:, where]
+            data[name] = matrix if where == every else cells[:, where]
         elif runtime.is_sparse(matrix):
             data[name] = matrix[:, [where]].toarray().ravel()
         else:
-            data[name] = matrix[:, where]
+            data[name] = cells[:, where]
     return data
+
+
+def holds_labels(inputs: Sequence["runtime.Column"], matrix: Any) -> bool:
+    """Tell an X with labels or categories, which must not be turned into floats."""
+    if hasattr(matrix, "iloc") and matrix.ndim == 2:
+        return any(dtype.kind not in "fiub" for dtype in matrix.dtypes)
+    text = isinstance(matrix, np.ndarray) and matrix.dtype.kind in "OU"
+    return text and matrix.ndim == 2 and any(column.one_hot for column in inputs)
 
 
 def _position(column: Any, width: int, headings: Sequence[str]) -> int:

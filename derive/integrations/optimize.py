@@ -39,7 +39,7 @@ class Objective:
         problem = runtime.read(
             model, call.data, call.constants, settings.sample_weight, known
         )
-        layout, self._classes = problem.layout, problem.classes
+        layout = problem.layout
         region = runtime.region_of(layout, settings.bounds, {}, 0.0)
         l2 = runtime.penalty_weights(layout, settings.l2, "l2")
         self._objective = runtime.Objective(
@@ -75,7 +75,7 @@ class Objective:
 
     def params(self, x: ArrayLike) -> Any:
         """Return the `Params` that a flat vector stands for."""
-        return self._objective.layout.params(self._vector(x), self._classes)
+        return self._objective.layout.params(self._vector(x))
 
     def flatten(self, params: "runtime.ParamsLike") -> Array:
         """Return the flat vector of a `Params` or a dict."""
