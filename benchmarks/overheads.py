@@ -1,4 +1,10 @@
-"""How time and memory grow with the rows, and what generating and importing cost."""
+"""How costs grow with the rows, and what generating and importing cost.
+
+Usage: python -m benchmarks.overheads PYTHON
+
+That times one small call here and in the interpreter PYTHON, which has another version
+installed. `python -m benchmarks --parts overheads` runs the rest.
+"""
 
 import os
 import shutil
@@ -95,3 +101,37 @@ def run(*_):
     scaling()
     generating()
     importing()
+
+
+_SMALL_CALLS = """
+import timeit, numpy as np, derive
+logistic, random = derive.build("logistic"), np.random.default_rng(0)
+x, y = random.normal(size=(100, 2)), random.integers(2, size=100) * 1.0
+plain = {"w": np.ones(2), "b": 0.5}
+for params in (plain, logistic.fit(x, y).params):
+    call = lambda: logistic.loss_and_gradient(params, x, y)
+    print(min(timeit.repeat(call, number=20, repeat=500)) / 20)
+"""
+
+
+def small_calls(other):
+    """Time `loss_and_gradient` on 100 rows, where the input checks are most of it."""
+    heading("A repeated call", "Parameters", "Here", "The other", "Times as long")
+    with tempfile.TemporaryDirectory() as folder:  # so that each imports its own
+        run = partial(subprocess.check_output, cwd=folder)
+        runs = [
+            [
+                run([python, "-c", _SMALL_CALLS]).split()
+                for python in (sys.executable, other)
+            ]
+            for _ in range(3)
+        ]
+    least = np.array(runs, dtype=float).min(axis=0)
+    for kind, (here, there) in zip(("a dict", "Params"), least.T, strict=True):
+        row(
+            kind, f"{here * 1e6:.1f} µs", f"{there * 1e6:.1f} µs", f"{here / there:.2f}"
+        )
+
+
+if __name__ == "__main__":
+    small_calls(sys.argv[1])

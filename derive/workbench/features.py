@@ -56,7 +56,7 @@ def why_no_feature(column: Column, *, needed: bool) -> str | None:
     present = ~column.missing
     if 2 * present.sum() < len(present):
         return "text, mostly missing"
-    labels = len(set(column._texts()[present].tolist()))
+    labels = len(set(column.texts()[present].tolist()))
     if labels == 1:
         return "the same text in every row"
     if labels > 2 and 2 * labels > present.sum():
