@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from derive.language import operations as op
 from derive.language.quantities import Expr
 from derive.language.syntax import Node
 from derive.notation.text import (
@@ -95,6 +96,8 @@ class Latex:
             return self.name(node.text)
         if kind == "number":
             return re.sub(r"[eE]\+?(.+)", r" \\times 10^{\1}", node.text)
+        if kind == "index":
+            return f"{self.of(args[0])}[{', '.join(map(self.of, args[1:]))}]"
         if kind == "call":
             return self._call(function_name(node.text), args)
         if kind == "+":
@@ -125,10 +128,13 @@ class Latex:
         a, b = node.args
         ranks = [self.notation.rank(arg) for arg in node.args]
         left = self._within(a, self.notation.left_binding(node))
-        right = self._within(b, PRODUCT if b.kind == "/" else POWER)
+        least = PRODUCT if b.kind == "/" else self.notation.right_binding(node)
+        right = self._within(b, least)
         if self.notation.entrywise(node):
             return rf"{left} \odot {right}"
-        dot = right.lstrip("{")[0].isdigit() or (ranks[0] == 1 and ranks[1] > 0)
+        dot = right.lstrip("{")[0].isdigit() or (
+            ranks[0] == 1 and ranks[1] > 0 and not _starts_with_row(a)
+        )
         return rf"{left} \cdot {right}" if dot else rf"{left}\,{right}"
 
     def _call(self, name: str, args: tuple[Node, ...]) -> str:
@@ -139,9 +145,11 @@ class Latex:
             return rf"\sqrt{{{first}}}"
         if name == "abs":
             return rf"\left|{first}\right|"
-        if name == "outer":
-            a, b = self._within(args[0], POWER), self._within(args[1], ATOM)
-            return rf"{a}\,{{{b}}}^{{\top}}"
+        template = name in op.BY_SPELLING and op.BY_SPELLING[name].entry.latex
+        if template and len(args) == op.BY_SPELLING[name].entry.arity[0]:
+            factors = [self._within(arg, POWER) for arg in args]
+            atom = self._within(args[-1], ATOM)
+            return template.format(*map(self.of, args), factor=factors[0], atom=atom)
         if name == "where":
             a, b = map(self.of, args[1:])
             rows = rf"{a} & \text{{if }} {first} \\ {b} & \text{{otherwise}}"
@@ -158,6 +166,10 @@ class Latex:
         )
         tight = binding(node) >= least or (node.kind == "name" and least < ATOM)
         return written if tight and not loose else _bracketed(written)
+
+
+def _starts_with_row(node: Node) -> bool:
+    return _starts_with_row(node.args[0]) if node.kind == "@" else node.kind == "T"
 
 
 def _bracketed(latex: str) -> str:

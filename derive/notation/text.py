@@ -6,9 +6,10 @@ from contextlib import suppress
 from derive.errors import InputError
 from derive.language import Problem
 from derive.language import functions as f
+from derive.language import operations as op
 from derive.language.quantities import Expr, Quantity, quantities
 from derive.language.syntax import COMPARISONS, Formula, Node
-from derive.notation.trees import Arranger, differences
+from derive.notation.trees import Arranger, call, differences, name, node
 
 SUM, PRODUCT, POWER, ATOM = 5, 6, 8, 9
 _BINDING = {
@@ -19,7 +20,13 @@ _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
+def is_inverse(node: Node) -> bool:
+    return node.kind == "call" and op.BY_SPELLING.get(node.text) is op.inverse
+
+
 def binding(node: Node) -> int:
+    if is_inverse(node):
+        return POWER
     return SUM if node.text.startswith("∂") else _BINDING.get(node.kind, ATOM)
 
 
@@ -40,6 +47,18 @@ def function_name(spelling: str) -> str:
     return function.__name__ if function else spelling
 
 
+def _lengths(problem: Problem) -> dict[str, Node]:
+    """Write len(x) for each axis whose name the spec has given to something else."""
+    sizes = {each.name for each in problem.constants}
+    lengths: dict[str, Node] = {}
+    for each in problem.variables:
+        trees = name(each.name), node("T", name(each.name))
+        for axis, tree in zip(each.symbol.axes, trees, strict=False):
+            if axis in problem.symbols and axis not in sizes:
+                lengths.setdefault(str(axis), call("len", tree))
+    return lengths
+
+
 class Notation:
     """Writes the formulas of one problem, turning y - ŷ the way that its spec does."""
 
@@ -49,7 +68,8 @@ class Notation:
             with suppress(InputError):  # Judging the claim reports it.
                 trees.append(Formula("", str(claim)).tree)
         trees += [step.formula.tree for step in problem.steps]
-        self._arranger = Arranger(differences(trees))
+        labels = frozenset(each.symbol for each in problem.data if each.index)
+        self._arranger = Arranger(differences(trees), _lengths(problem), labels)
         self._ranks = {
             q.name: len(q.axes) for q in (*problem.symbols.values(), *further)
         }
@@ -63,12 +83,16 @@ class Notation:
     def rank(self, node: Node) -> int:
         """Count the axes of a value."""
         ranks = [self.rank(arg) for arg in node.args]
-        kind = f.OPERATOR_SPELLINGS.get(node.text, node.text) if ranks else ""
         if node.kind == "name":
             return self._ranks.get(node.text, 0)
-        if "@" in (node.kind, kind) or (node.kind == "·" and all(ranks)):
-            return max(0, sum(ranks) - 2)
-        return {"sum": 0, "logsumexp": 0, "outer": 2}.get(kind, max(ranks, default=0))
+        if node.kind == "index":
+            return ranks[0] - len(ranks[1:])
+        spelling = node.text if node.kind == "call" else node.kind
+        if spelling == "·" and all(ranks):
+            spelling = "@"
+        if spelling in op.BY_SPELLING:
+            return op.rank_of(spelling, *ranks)
+        return max(ranks, default=0)
 
     def entrywise(self, node: Node) -> bool:
         return node.kind == "*" and all(map(self.rank, node.args))
@@ -78,6 +102,10 @@ class Notation:
         kind, args = node.kind, node.args
         if not args:
             return shown(node.text)
+        if kind == "index":
+            return f"{self.text(args[0])}[{', '.join(map(self.text, args[1:]))}]"
+        if is_inverse(node):
+            return f"{self._within(args[0], ATOM)}⁻¹"
         if kind == "call":
             function = function_name(node.text).replace("sigmoid", "σ")
             return f"{function}({', '.join(map(self.text, args))})"
@@ -96,20 +124,31 @@ class Notation:
             base, exponent = (self._within(arg, ATOM) for arg in args)
             whole = exponent.isascii() and exponent.isdigit()
             return base + (exponent.translate(_RAISED) if whole else f"^{exponent}")
-        right = self._within(args[1], binding(node) + 1)
         if binding(node) != PRODUCT:
-            left = self._within(args[0], binding(node) + 1)
+            left, right = (self._within(arg, binding(node) + 1) for arg in args)
             return f"{left} {_SIGNS.get(kind, kind)} {right}"
         sign = "/" if kind == "/" else " ⊙ " if self.entrywise(node) else "·"
-        return self._within(args[0], self.left_binding(node)) + sign + right
+        left = self._within(args[0], self.left_binding(node))
+        return left + sign + self._within(args[1], self.right_binding(node))
 
     def left_binding(self, product: Node) -> int:
         """Say how tightly a left factor must bind to go without brackets."""
         left = product.args[0]
         if left.kind == "neg":  # -a·b is the same whichever is done first.
             return SUM
+        if left.kind == "@" and product.kind == "*" and not self.rank(left):
+            return POWER  # A dot product, as in (v·w)·v.
+        if left.kind == product.kind == "*":  # As in 2·a ⊙ b, and (2·A·x) ⊙ b.
+            inside = any(x.kind in ("@", "·") and self.rank(x) for x in left.args)
+            return POWER if inside and self.entrywise(product) else PRODUCT
         mixed = self.entrywise(left) != self.entrywise(product) and self.rank(left)
         return POWER if mixed and product.kind != "/" and left.kind != "/" else PRODUCT
+
+    def right_binding(self, product: Node) -> int:
+        """Likewise for the right: 2·A·x needs none, and A·(u ⊙ x) does."""
+        left, right = product.args
+        scales = product.kind == "*" and not self.rank(left) and self.rank(right)
+        return PRODUCT if scales and right.kind == "@" else POWER
 
     def _within(self, node: Node, least: int) -> str:
         return self.text(node) if binding(node) >= least else f"({self.text(node)})"

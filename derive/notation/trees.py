@@ -1,6 +1,6 @@
 """A SymPy expression → a syntax tree, with the order and the signs of a textbook."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
@@ -9,7 +9,8 @@ from typing import Any
 import sympy
 
 from derive.language import functions as f
-from derive.language.quantities import Expr, Quantity, Tensor, axes_of, tensor
+from derive.language import operations as op
+from derive.language.quantities import Expr, Quantity, Tensor, Value, axes_of
 from derive.language.syntax import Node
 
 _SIGNS = {f.greater: ">", f.greater_equal: ">=", f.equal: "==", f.unequal: "!="}
@@ -44,11 +45,23 @@ def differences(trees: Iterable[Node]) -> dict[frozenset[str], str]:
 
 @dataclass(frozen=True)
 class Arranger:
-    """Builds trees. `first` holds the name to put first in a difference of two."""
+    """Builds trees.
+
+    Attributes:
+        first: The name to put first in a difference of two.
+        lengths: How to write the length of an axis whose name means something else.
+        labels: The columns of labels, which are written as in p[g].
+    """
 
     first: dict[frozenset[str], str]
+    lengths: dict[str, Node]
+    labels: frozenset[Quantity]
 
     def tree(self, expr: Expr) -> Node:
+        if isinstance(expr, op.sum) and expr.args == (1,):
+            return _chain([self._length(axis) for axis in expr.shapes[0]])
+        if found := op.recognised(expr):
+            return self._call(expr, *found)
         if expr.is_Add:
             scale, rest = self._oriented(expr)
             if scale == 1 or (scale == -1 and not self._typed_first(expr)):
@@ -60,17 +73,23 @@ class Arranger:
             scale, factors = expr.as_coeff_mul()
             return self._product(scale, list(factors))
         if expr.is_Pow:
+            root = sympy.sqrt(expr.base)
+            if (2 * expr.exp).is_odd and op.recognised(root):  # A power of a norm.
+                return node("**", self.tree(root), self.tree(2 * expr.exp))
             if expr.exp == sympy.S.Half:
                 return call("sqrt", self.tree(expr.base))
             return node("**", self.tree(expr.base), self.tree(expr.exp))
-        if isinstance(expr, Tensor):
-            return self._tensor(expr)
         if isinstance(expr, f.Pointwise):
             return self._function(expr)
         return name(str(expr))
 
     def _typed_first(self, expr: Expr) -> str | None:
         return self.first.get(frozenset(str(t.as_coeff_Mul()[1]) for t in expr.args))
+
+    def _has_no_order(self, expr: Expr) -> bool:
+        signs = {term.could_extract_minus_sign() for term in expr.args}
+        usual = self._typed_first(expr) or expr.as_coeff_Add()[0]
+        return len(signs) == 2 and not usual
 
     def _oriented(self, expr: Expr) -> tuple[Expr, Expr]:
         """Write a sum as a number times a sum that starts as a reader expects."""
@@ -98,10 +117,14 @@ class Arranger:
             terms.reverse()
         lead = next((t for t in terms if not t.could_extract_minus_sign()), terms[0])
         terms.remove(lead)
-        return node("+", *map(self.tree, (lead, *terms)))
+        trees = [self.tree(term) for term in (lead, *terms)]
+        if expr.has(Tensor):  # The operands of a product may have given up a sign.
+            trees.sort(key=lambda tree: tree.kind == "neg")
+        return node("+", *trees)
 
     def _product(self, scale: Expr, factors: list[Expr]) -> Node:
         sides: tuple[list[tuple[Any, Node]], ...] = ([], [])
+        free = None  # A difference that has no usual order, and can take the sign.
         for factor in factors:
             below = _is_divisor(factor)
             base, exponent = factor.as_base_exp()
@@ -110,6 +133,8 @@ class Arranger:
                 content, base = self._oriented(base)
                 scale *= content ** (-exponent if below else exponent)
                 tree = self._sum(base)
+                if exponent == 1 and not below and self._has_no_order(base):
+                    free = tree, self._sum(-base)
                 tree = tree if exponent == 1 else node("**", tree, number(exponent))
             else:
                 tree = self.tree(base**exponent)
@@ -117,6 +142,8 @@ class Arranger:
                     scale, tree = -scale, tree.args[0]
             sides[below].append((_rank(base if exponent.is_Rational else factor), tree))
         top, bottom = ([t for _, t in sorted(s, key=lambda x: x[0])] for s in sides)
+        if free and scale < 0:
+            top, scale = [free[1] if t is free[0] else t for t in top], -scale
         if abs(scale.p) != 1 or not top:
             top.insert(0, number(abs(scale.p)))
         if scale.q != 1:
@@ -125,13 +152,53 @@ class Arranger:
         result = node("/", result, _chain(bottom)) if bottom else result
         return node("neg", result) if scale < 0 else result
 
-    def _tensor(self, expr: Tensor) -> Node:
-        args = [self.tree(arg) for arg in expr.args]
-        if expr.operation == "@" and list(map(len, expr.shapes)) == [1, 2]:
-            return node("@", node("T", args[1]), args[0])
-        if expr.operation in ("@", "T"):
-            return node(expr.operation, *args)
-        return call(expr.operation, *args)
+    def _call(self, expr: Expr, spelling: str, operands: Sequence[Value]) -> Node:
+        args, negative = [], False
+        for a in operands:
+            signed = self._oriented(a.expr)[0] if a.expr.is_Add else 1
+            linear = isinstance(expr, Tensor) and expr.entry.linear
+            turn = linear and signed < 0
+            tree = self._in_full(Value(-a.expr, a.axes) if turn else a)
+            if linear and tree.kind == "neg":
+                tree, turn = tree.args[0], not turn
+            args.append(tree)
+            negative ^= bool(turn)
+        tree = call(spelling, *args)
+        if not spelling.isidentifier():
+            tree = self._matrix_product(operands, *args)
+        elif op.BY_SPELLING.get(spelling) is op.transpose:
+            tree = node("T", *args)
+        return node("neg", tree) if negative else tree
+
+    def _matrix_product(self, operands: Sequence[Value], a: Node, b: Node) -> Node:
+        left, right = operands
+        if left.expr in self.labels and b.kind == "name":
+            return node("index", b, a)
+        if right.expr in self.labels and a.kind == "name" and len(left.axes) == 1:
+            return node("index", a, b)
+        if isinstance(left.expr, op.transpose) and right.expr in self.labels:
+            turned = (right, *left.expr.operands)
+            if a.args[0].kind == "name":
+                return self._matrix_product(turned, b, a.args[0])
+        if len(left.axes) == 1 and len(right.axes) == 2:
+            return node("@", node("T", b), a)
+        if len(left.axes) == 1 and b.kind == "@":
+            a = node("T", a)
+        return _flattened(a, b)
+
+    def _in_full(self, a: Value) -> Node:
+        """Write an operand with all its axes, though it may only broadcast to them."""
+        if axes_of(a.expr) == a.axes:
+            return self.tree(a.expr)
+        ones = call("ones", self._length(a.axes[0]))
+        if len(a.axes) == 2:
+            return call("outer", ones, self._in_full(Value(a.expr, a.axes[1:])))
+        return ones if a.expr == 1 else node("*", self.tree(a.expr), ones)
+
+    def _length(self, axis: str | int) -> Node:
+        if isinstance(axis, int):
+            return number(axis)
+        return self.lengths.get(axis) or name(axis)
 
     def _function(self, expr: Expr) -> Node:
         u = expr.args[0]
@@ -148,8 +215,6 @@ class Arranger:
             below = -sympy.Add(*(t for t in u.args if t.could_extract_minus_sign()))
             below = below if u.is_Add and below != -u else sympy.S.Zero
             return node(">", self.tree(u + below), self.tree(below))
-        if isinstance(expr, f.exp) and (scores := _softmax_of(u)) is not None:
-            return call("softmax", self.tree(scores))
         args = [self.tree(arg) for arg in expr.args]
         if expr.func in _SIGNS:
             sign = _SIGNS[expr.func]
@@ -161,13 +226,11 @@ class Arranger:
         return call(expr.func.__name__, *args)
 
 
-def _softmax_of(u: Expr) -> Expr:
-    if isinstance(u, Tensor) and u.operation == "log_softmax":
-        return u.args[0]
-    for term in sympy.Add.make_args(u):
-        if axes_of(u - term) and -term == tensor("logsumexp", axes_of(u))(u - term):
-            return u - term
-    return None
+def _flattened(a: Node, b: Node) -> Node:
+    """Write A·(B·x) as A·B·x."""
+    if b.kind != "@":
+        return node("@", a, b)
+    return node("@", _flattened(a, b.args[0]), b.args[1])
 
 
 def _is_divisor(expr: Expr) -> bool:

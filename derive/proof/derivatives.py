@@ -1,5 +1,7 @@
 """The derivatives that a claim may be about, as formulas in the spec's names."""
 
+from dataclasses import dataclass
+
 import sympy
 
 from derive.calculus import named
@@ -9,17 +11,17 @@ from derive.language.quantities import (
     Expr,
     Quantity,
     Shape,
-    Tensor,
-    axes_of,
+    Value,
     quantities,
-    tensor,
 )
 from derive.language.syntax import Node
 from derive.notation import Identity, Notation, tidy
+from derive.notation import chains as c
+from derive.notation.chains import Chain, Link, Terms
+from derive.notation.products import Algebra
 from derive.notation.trees import name, node
 
 LEARNING_RATE = Quantity("learning_rate", "constant", low=0)
-_ZERO, _ONE = sympy.S.Zero, sympy.S.One
 
 
 def identity(problem: Problem, axes: Shape) -> Identity:
@@ -45,55 +47,48 @@ def derivative(problem: Problem, expr: Expr, axes: Shape, by: Quantity) -> Expr:
     if not axes:
         return named.gradient(problem, expr, by)
     if not by.axes:
-        return named.directional(problem, expr, axes, by, _ONE)
+        return named.directional(problem, expr, axes, by, c.ONE)
     direction = Quantity("_direction", "constant", by.axes)
     move = named.directional(problem, expr, axes, by, direction)
-    diagonal, dense = _matrix(problem, move, axes, direction)
-    return diagonal * identity(problem, axes + by.axes) + dense
+    terms = Algebra().terms(Value(move, axes))
+    return c.sum_of(_Jacobian(problem, direction).of(terms))
 
 
-def _matrix(
-    problem: Problem, move: Expr, axes: Shape, v: Quantity
-) -> tuple[Expr, Expr]:
-    """Find d and M for which a vector that is linear in v is d ⊙ v + M·v."""
-    shape = axes + v.axes
-    outer = tensor("outer", axes, v.axes)
-    if v not in quantities(move) or move == v:
-        return sympy.Integer(move == v), _ZERO
-    if move.is_Add:
-        parts = [_matrix(problem, term, axes, v) for term in move.args]
-        return sum(d for d, _ in parts), sum(m for _, m in parts)
-    rest, linear = move.as_independent(v, as_Add=False)
-    if not axes_of(linear):
-        row = named.gradient(problem, linear, v)
-        if not axes_of(rest):
-            return _ZERO, rest * row
-        scale, row = row.as_coeff_Mul()
-        return _ZERO, scale * outer(rest, row)
-    if rest != 1:
-        diagonal, dense = _matrix(problem, linear, axes, v)
-        rows = (_rows_scaled(rest, term, shape) for term in sympy.Add.make_args(dense))
-        return rest * diagonal, sympy.Add(*rows)
-    if isinstance(move, Tensor) and move.operation == "@":
-        side = [len(each) for each in move.shapes].index(1)
-        vector, matrix, inner = move.args[side], move.args[1 - side], move.shapes[side]
-        if v not in quantities(matrix):
-            matrix = matrix if side else tensor("T", move.shapes[1])(matrix)
-            diagonal, dense = _matrix(problem, vector, inner, v)
-            product = tensor("@", axes + inner, inner + v.axes)
-            return _ZERO, matrix * diagonal + product(matrix, dense)
-    raise InputError(
-        "this derivative of a vector by a vector has no formula in the language; "
-        "make a claim about a derivative of a number"
-    )
+@dataclass(frozen=True)
+class _Jacobian:
+    """Finds the matrix M for which a vector that is linear in v is M·v."""
 
+    problem: Problem
+    v: Quantity
 
-def _rows_scaled(scale: Expr, matrix: Expr, shape: Shape) -> Expr:
-    if not axes_of(scale) or matrix == 0:
-        return scale * matrix
-    number, rest = matrix.as_coeff_Mul()
-    if isinstance(rest, Tensor) and rest.operation == "outer":
-        return number * rest.func(scale * rest.args[0], rest.args[1])
-    if len(axes_of(matrix)) == 1:
-        return tensor("outer", shape[:1], shape[1:])(scale, matrix)
-    return tensor("T", shape[::-1])(scale * tensor("T", shape)(matrix))
+    def of(self, terms: Terms) -> Terms:
+        return c.added(self._of_term(*term) for term in terms.items())
+
+    def _of_term(self, chain: Chain, scale: Expr) -> Terms:
+        if self.v in quantities(scale):
+            row = Value(named.gradient(self.problem, scale, self.v), self.v.axes)
+            return c.times({chain: c.ONE}, c.flipped(Algebra().terms(row)))
+        [i] = (i for i, link in enumerate(chain) if link.value.expr.has(self.v))
+        rest = self._of_chain(*chain[i:])
+        return c.times({chain[:i]: scale}, rest)
+
+    def _of_chain(self, link: Link, *after: Link) -> Terms:
+        """Take a chain in which the first link alone depends on v."""
+        expr, axes = link.value.expr, link.value.axes
+        if expr == self.v:
+            return c.alone(c.diagonal(Value(c.ONE, axes)))
+        if link.diagonal:  # diag(u)·b = diag(b)·u
+            return self._after(c.diagonal(c.value_of(after)), link.diagonal)
+        if expr.is_Mul and link.is_vector:
+            rest, linear = expr.as_independent(self.v, as_Add=False)
+            return self._after(c.diagonal(Value(rest, axes)), Value(linear, axes))
+        spread = Algebra(spreads=True).terms(link.written)
+        if (link,) not in spread:
+            return self.of(c.times(spread, {after: c.ONE}))
+        raise InputError(
+            "this derivative of a vector by a vector has no formula in the language; "
+            "make a claim about a derivative of a number"
+        )
+
+    def _after(self, matrix: Link, vector: Value) -> Terms:
+        return c.times(c.alone(matrix), self.of(Algebra().terms(vector)))

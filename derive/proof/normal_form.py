@@ -6,9 +6,10 @@ from typing import Any
 
 import sympy
 
+from derive.calculus.stable import is_positive
 from derive.language import functions as f
 from derive.language.precision import Undefined
-from derive.language.quantities import Expr, Quantity, Value
+from derive.language.quantities import Expr, Quantity, Value, quantities
 from derive.notation import Identity
 from derive.proof import elementary, matrices
 from derive.proof.cases import (
@@ -27,7 +28,6 @@ from derive.proof.entries import Entries, Parts, Place
 from derive.proof.indices import indicator, unused
 from derive.proof.polynomials import Generator, Index, Number
 from derive.proof.ratios import Field, Ratio
-from derive.proof.signs import evident_signs
 from derive.proof.sums import length, summed
 
 _HOLDS_FOR = {
@@ -74,10 +74,17 @@ def _indicator(field: Field, path: Sequence[tuple[Split, Number]]) -> Ratio:
 
 
 class NormalForm(Entries[Ratio]):
-    """Entries at indices that are symbols, so that they stand for any length."""
+    """Entries at indices that are symbols, so that they stand for any length.
 
-    def __init__(self, definitions: Mapping[Quantity, Expr], case: Case) -> None:
+    Attributes:
+        probes: Indices at which the terms of each sum must be defined, if it is.
+    """
+
+    def __init__(
+        self, definitions: Mapping[Quantity, Expr], case: Case, probes: Place = ()
+    ) -> None:
         super().__init__(definitions)
+        self.probes = probes
         self.case, self.setting, self.field = case, case.setting, case.field
         self._inner: dict[Any, NormalForm] = {}
 
@@ -103,6 +110,9 @@ class NormalForm(Entries[Ratio]):
     def total(
         self, axis: str | int, place: Place, parts: Callable[[Any], Parts]
     ) -> Ratio:
+        for probe in self.probes:
+            if probe.axis == axis:
+                self.product(parts(probe))
         # The index hides any outer one of the same name, which the summand cannot use.
         index = unused(axis, place)
         summand = self._by_cases(parts(index), lambda q: mentions(q, index))
@@ -176,10 +186,12 @@ class NormalForm(Entries[Ratio]):
         return self._inner.setdefault(key, NormalForm(self.definitions, case))
 
     def sign(self, expr: Expr, place: Place, *, kink: bool = False) -> int:
-        evident = evident_signs(expr)
-        turning = expr if kink and evident != (1,) else None
+        """The form may show a sign that is lost on multiplying out, as in 1 + r²."""
+        least = 1 if is_positive(expr) else 0 if is_positive(expr, or_zero=True) else -1
+        turning = expr if kink and least < 1 else None
         sign = self.case.sign(self.entry(expr, place), turning)
-        if sign not in evident:
+        if sign < least:
+            self.setting.ranges |= {q for q in quantities(expr) if q.low >= 0}
             raise Impossible
         return sign
 

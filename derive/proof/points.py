@@ -27,12 +27,6 @@ _ENTRIES = 20_000  # Past this many numbers in a point, none is tried.
 _KINKS, _SECANT_STEPS = 8, 12
 
 
-def one_hot_symbols(claim: Claim) -> frozenset[Quantity]:
-    """Return the one-hot data, and the vectors that stand for a claim's subscripts."""
-    columns = (each.symbol for each in claim.problem.data if each.one_hot)
-    return frozenset([*columns, *(symbol for symbol in claim.further if symbol.index)])
-
-
 class Points:
     """A seeded source of points for one claim."""
 
@@ -42,7 +36,7 @@ class Points:
         listed = [*(each.symbol for each in problem.variables), *claim.further]
         self.symbols = [q for q in dict.fromkeys(listed) if q not in claim.definitions]
         self.defaults = {each.symbol: each.value for each in problem.constants}
-        self.one_hot = one_hot_symbols(claim)
+        self.one_hot = {each.symbol for each in problem.data if each.one_hot}
         sides = (claim.truth, claim.right, *claim.definitions.values())
         parts = (part for side in sides for part in subexpressions(side))
         shapes = [symbol.axes for symbol in self.symbols] + [claim.axes]

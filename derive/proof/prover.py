@@ -9,7 +9,6 @@ from derive.proof.cases import Case, Impossible, Setting, Split, explore
 from derive.proof.claims import Claim
 from derive.proof.entries import Place
 from derive.proof.normal_form import NormalForm
-from derive.proof.points import one_hot_symbols
 from derive.proof.polynomials import Index
 from derive.proof.ratios import TooLarge
 
@@ -69,7 +68,7 @@ def _setting(claim: Claim) -> Setting:
     axes = {axis for each in problem.variables for axis in each.symbol.axes}
     return Setting(
         moving=frozenset([*(each.symbol for each in problem.parameters), *claim.by]),
-        one_hot=one_hot_symbols(claim),
+        one_hot=frozenset(each.symbol for each in problem.data if each.one_hot),
         positive=frozenset(each.symbol for each in problem.constants if each.value > 0),
         sizes=frozenset(each.name for each in problem.constants if each.name in axes),
     )
@@ -88,17 +87,23 @@ def _holds(claim: Claim, setting: Setting) -> bool:
     return seen
 
 
-def _in_case(claim: Claim, place: Place, case: Case) -> bool | None:
-    """Compare the two sides; None if the case lies outside the domain of one."""
-    form, setting = NormalForm(claim.definitions, case), case.setting
-    setting.in_model = True
+def _model_is_defined(claim: Claim, form: NormalForm, place: Place) -> bool:
+    form.setting.in_model = True
     try:
         if claim.of is not None:
             form.entry(claim.of, place[: len(claim.of.axes)])
     except Undefined:
-        return None
+        return False
     finally:
-        setting.in_model = False
+        form.setting.in_model = False
+    return True
+
+
+def _in_case(claim: Claim, place: Place, case: Case) -> bool | None:
+    """Compare the two sides; None if the case lies outside the domain of one."""
+    form, setting = NormalForm(claim.definitions, case), case.setting
+    if not _model_is_defined(claim, form, place):
+        return None
     try:
         truth, inverted = form.entry(claim.truth, place), len(setting.invertible)
         try:
@@ -106,6 +111,10 @@ def _in_case(claim: Claim, place: Place, case: Case) -> bool | None:
         finally:  # A matrix that only the claim inverts may never have an inverse.
             setting.partial |= len(setting.invertible) > inverted
     except Undefined:
+        if not _model_is_defined(
+            claim, NormalForm(form.definitions, case, place), place
+        ):
+            return None
         # On an open set the model has a derivative, so the claim must have a value.
         setting.partial = True
         return None if case.thin else False

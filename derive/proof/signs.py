@@ -8,12 +8,10 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from math import inf
 
-from derive.language import functions as f
-from derive.language.quantities import Expr
 from derive.proof.polynomials import Factor, Monomial, Poly, alone, collect
 
 Constraint = tuple[Poly, bool]  # The polynomial is > 0 if true, and otherwise >= 0.
-ANY = (1, -1, 0)
+_ANY = (1, -1, 0)
 _CONSTRAINTS = 200
 
 
@@ -21,22 +19,7 @@ def possible_signs(poly: Poly, chosen: Mapping[Factor, int]) -> tuple[int, ...]:
     known = [c for factor, sign in chosen.items() for c in _is(dict(factor), sign)]
     for monomial in sorted({*poly, *(m for row, _ in known for m in row)} - {()}):
         known += _bounds(monomial, chosen)
-    return tuple(sign for sign in ANY if _feasible([*known, *_is(poly, sign)]))
-
-
-def evident_signs(expr: Expr) -> tuple[int, ...]:
-    """Read signs from the form of an expression, such as 1 + r², unexpanded."""
-    if expr.is_Rational and expr > 0:
-        return (1,)
-    if expr.is_Pow and expr.exp.is_even:
-        return (1, 0)
-    if isinstance(expr, f.Pointwise) and expr.entry.range[0] >= 0:
-        return (1, 0)
-    if expr.is_Add or expr.is_Mul:
-        parts = [evident_signs(arg) for arg in expr.args]
-        if ANY not in parts:
-            return (1,) if expr.is_Add and (1,) in parts else (1, 0)
-    return ANY
+    return tuple(sign for sign in _ANY if _feasible([*known, *_is(poly, sign)]))
 
 
 def _is(poly: Poly, sign: int) -> list[Constraint]:

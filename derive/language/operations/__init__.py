@@ -4,7 +4,14 @@ Each is a class, as a pointwise function is: `isinstance(expr, matmul)` recognis
 product, and `matmul.on(a, b)` makes one.
 """
 
-from derive.language.operations.entry import BY_SPELLING, TABLE, ShapeError, build
+from derive.language.operations.entry import (
+    BY_SPELLING,
+    TABLE,
+    ShapeError,
+    build,
+    rank_of,
+    recognised,
+)
 from derive.language.operations.matrices import (
     det,
     diag,
@@ -14,8 +21,14 @@ from derive.language.operations.matrices import (
     logdet,
     symmetric_part,
 )
-from derive.language.operations.products import matmul, outer, total, transpose
-from derive.language.operations.softmax import log_softmax, logsumexp
+from derive.language.operations.products import (
+    matmul,
+    outer,
+    total,
+    transpose,
+    transposed,
+)
+from derive.language.operations.softmax import log_softmax, logsumexp, softmax
 from derive.language.operations.sums import length, sum, summed_to
 
 __all__ = [
@@ -34,9 +47,13 @@ __all__ = [
     "logsumexp",
     "matmul",
     "outer",
+    "rank_of",
+    "recognised",
+    "softmax",
     "sum",
     "summed_to",
     "symmetric_part",
     "total",
     "transpose",
+    "transposed",
 ]

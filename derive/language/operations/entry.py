@@ -1,8 +1,12 @@
 """What an entry of the table holds, and what its rules may ask of their callers."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol
+
+import sympy
 
 from derive.language.precision import Arithmetic
 from derive.language.quantities import Expr, Shape, Tensor, Value, describe
@@ -77,8 +81,8 @@ class Entry:
             result's change. A linear operation is its own tangent.
         expansion: One entry, given a `Spelling`, the place and the operands.
         recognise: The arguments of a call that gives an expression, or None.
-        latex: How a call is typeset, if not by name. `{atom}` is the first argument,
-            bracketed for an exponent.
+        latex: How a call is typeset, if not by name. `{factor}` is the first argument,
+            bracketed for a product, and `{atom}` the last, bracketed for an exponent.
         code: NumPy code, with any rows on leading axes. Bare names come from the
             runtime's `matrices`. The products, sums and softmax have none: their code
             depends on the layout of rows, and each target lowers them itself.
@@ -115,6 +119,27 @@ def build(spelling: str, *args: Value) -> Value:
     """Return the value of a call in a formula, or raise a `ShapeError`."""
     called = BY_SPELLING[spelling]
     return (called.entry.typed or called.on)(*args)
+
+
+@cache
+def rank_of(spelling: str, *ranks: int) -> int:
+    """Count the axes of a valid call's value, given those of its arguments."""
+    # Among the numbers, 1 will do for a length, an order or a power, and 0 for an axis.
+    for number in (sympy.S.One, sympy.S.Zero):
+        args = [Value(number, (2,) * rank) for rank in ranks]
+        with suppress(ShapeError):
+            return len(build(spelling, *args).axes)
+    return max(ranks)
+
+
+def recognised(expr: Expr) -> tuple[str, Sequence[Value]] | None:
+    """Return the spelling and the arguments of a call that gives an expression."""
+    for each in TABLE.values():
+        if each.entry.recognise and (args := each.entry.recognise(expr)):
+            return each.entry.spellings[0], args
+    if isinstance(expr, Tensor):
+        return (*expr.entry.spellings, expr.entry.name)[0], expr.operands
+    return None
 
 
 def mismatch(name: str, takes: str, *shapes: Shape) -> ShapeError:

@@ -74,6 +74,7 @@ diag: Any = operation(
     expansion=lambda entries, place, a: entries.multiply(
         entries.delta(place), entries.entry(a.expr, place[1:])
     ),
+    recognise=lambda e: e.operands if isinstance(e, diagonal) else None,
     code="diagonal_matrix({})",
 )
 diagonal: Any = operation(
@@ -106,7 +107,7 @@ def _trace(a: Value) -> Value:
 
 operation(
     "trace",
-    "trace tr Tr",
+    "tr trace Tr",
     typed=_trace,
     reference=lambda arrays, a: arrays.total(a.diagonal()),
     recognise=lambda e: (
@@ -114,7 +115,6 @@ operation(
         if isinstance(e, sum) and isinstance(e.args[0], diagonal)
         else None
     ),
-    latex=r"\operatorname{{tr}}\left({0}\right)",
 )
 
 

@@ -61,6 +61,7 @@ outer: Any = operation(
     expansion=lambda entries, place, a, b: entries.product(
         [(a.expr, place[:1]), (b.expr, place[1:])]
     ),
+    latex=r"{factor}\,{{{atom}}}^{{\top}}",
 )
 
 

@@ -18,7 +18,7 @@ from derive.language.operations.entry import (
     operation,
     scaled,
 )
-from derive.language.operations.products import transposed
+from derive.language.operations.products import transpose, transposed
 from derive.language.operations.sums import axis_number, summed_to
 from derive.language.quantities import Expr, Value, axes_of
 
@@ -76,6 +76,10 @@ def _scores_of_logarithm(expr: Expr) -> list[Value] | None:
 
 
 def _scores_of_shares(expr: Expr) -> list[Value] | None:
+    if isinstance(expr, transpose) and (down := _scores_of_shares(expr.args[0])):
+        [scores, *axis] = down
+        by_row = axis and isinstance(scores.expr, transpose)
+        return list(scores.expr.operands) if by_row else None
     if not isinstance(expr, f.exp):
         return None
     [u] = expr.args
@@ -142,7 +146,7 @@ log_softmax: Any = operation(
     expansion=lambda entries, place, a: entries.entry(_log_shares(a), place),
     recognise=_scores_of_logarithm,
 )
-operation(
+softmax: Any = operation(
     "softmax",
     "softmax",
     arity=(1, 2),

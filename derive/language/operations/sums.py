@@ -18,7 +18,7 @@ from derive.language.operations.entry import (
     operation,
     scaled,
 )
-from derive.language.operations.products import matmul
+from derive.language.operations.products import matmul, transpose
 from derive.language.quantities import Expr, Quantity, Shape, Value, axes_of, describe
 
 ONE = sympy.S.One
@@ -66,6 +66,8 @@ def _along_an_axis(expr: Expr) -> list[Value] | None:
     for axis in (0, 1) if isinstance(expr, matmul) else ():
         ones, other = expr.operands[axis], expr.operands[1 - axis]
         if ones.expr == 1 and len(ones.axes) == 1:
+            if isinstance(other.expr, transpose):
+                [other], axis = other.expr.operands, 1 - axis
             return [other, Value(sympy.Integer(axis))][: len(other.axes)]
     return None
 
@@ -159,7 +161,11 @@ def _norm_reference(arrays: Arrays, a: Any, order: Any = None) -> Any:
 
 
 def _euclidean(expr: Expr) -> list[Value] | None:
-    if expr.is_Pow and expr.exp == sympy.S.Half and isinstance(expr.base, sum):
+    if not (expr.is_Pow and expr.exp == sympy.S.Half):
+        return None
+    if isinstance(expr.base, matmul) and len(set(expr.base.operands)) == 1:
+        return None if expr.base.axes else list(expr.base.operands[:1])
+    if isinstance(expr.base, sum):
         [squares] = expr.base.operands
         base, exponent = squares.expr.as_base_exp()
         if exponent == 2 and axes_of(base) == squares.axes:
