@@ -22,6 +22,7 @@ LARGEST = float(np.finfo(np.float32).max)  # the boosters keep derivatives in fl
 DISTANCES = 2.0 ** np.arange(-40, 60)
 SURVEYED = 128  # rows that suffice for a distance within a factor of two
 MOST_STEPS = 200
+SMALL_LOSS = 0.01  # Six decimals hold fewer than five digits of a smaller one.
 
 
 class Objective:
@@ -90,10 +91,19 @@ class Objective:
 
     def xgboost_metric(
         self, y: Any, margin: Any, sample_weight: ArrayLike | None = None
-    ) -> float | tuple[str, float]:
-        """Return the loss, as XGBoost's `custom_metric` or `eval_metric`."""
-        loss = self.loss(y, margin, sample_weight)
-        return ("loss", loss) if _is_native(margin) else loss
+    ) -> float | tuple[str, float] | list[tuple[str, float]]:
+        """Return the loss, as XGBoost's `custom_metric` or `eval_metric`.
+
+        XGBoost keeps six decimals of a metric. So that it can still stop early, a small
+        loss is multiplied by a power of ten that depends only on the labels.
+        """
+        labels, margins, weight = self._rows(y, margin, sample_weight)
+        loss = _mean(self._margin.errors(labels, margins), weight)
+        scale = self._scale(labels, weight)
+        if not _is_native(margin):
+            return loss * scale
+        scaled = (f"loss_times_{scale:.0e}", loss * scale)  # XGBoost stops on the last.
+        return ("loss", loss) if scale == 1 else [("loss", loss), scaled]
 
     def lightgbm_metric(
         self, y: Any, margin: Any, sample_weight: ArrayLike | None = None
@@ -131,6 +141,19 @@ class Objective:
             "no finite margin has the least loss, as when all labels are of one "
             "class; check y, or choose a starting margin yourself"
         )
+
+    def _scale(self, y: Array, weight: Array) -> float:
+        """Return what brings the loss of the best constant to 1, if it is small."""
+        key = hash((y.tobytes(), weight.tobytes()))
+        scales: dict[int, float] = vars(self).setdefault("_scales", {})
+        if key not in scales:
+            try:
+                size = abs(self.loss(y, self.start(y, weight), weight))
+            except InputError:  # The labels are of one class.
+                size = 1.0
+            small = 0 < size < SMALL_LOSS
+            scales[key] = 10.0 ** -np.floor(np.log10(size)) if small else 1.0
+        return float(scales[key])
 
     def _rows(self, y: Any, margin: Any, weight: Any) -> tuple[Array, Array, Array]:
         """Check (y, margin, weight), or the native interfaces' (margin, data set)."""

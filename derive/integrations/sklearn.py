@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from derive.emit.loading import Trainer
 from derive.errors import InputError
 from derive.extras import require
+from derive.integrations.coefficients import linear_terms
 from derive.integrations.columns import Places, places_of, taken
 from derive.integrations.trainers import (
     ModelSource,
@@ -22,7 +23,6 @@ from derive.integrations.trainers import (
     split_keywords,
     trainer_for,
 )
-from derive.integrations.traits import linear_terms, predicts_probabilities
 from derive.runtime import runtime
 
 require("sklearn", "sklearn")
@@ -35,11 +35,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 Array = NDArray[Any]
+_ARGUMENTS = ("spec", "l1", "l2", "columns", "random_state")
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     _DEFAULT: ClassVar[str]
     _fitted_trainer: Trainer | None = None
+    _keywords: dict[str, Any]
 
     def __init__(
         self,
@@ -56,6 +58,21 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.columns, self.random_state = columns, random_state
         self._keywords = keywords
 
+    def __getattr__(self, name: str) -> Any:
+        """Give a further keyword as an attribute, like any other argument."""
+        if name in vars(self).get("_keywords", ()):
+            return self._keywords[name]
+        return object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        keywords = vars(self).get("_keywords", {})
+        fitted_or_private = name.startswith("_") or name.endswith("_")
+        own = fitted_or_private or name in _ARGUMENTS or hasattr(type(self), name)
+        if own and name not in keywords:
+            super().__setattr__(name, value)
+        else:
+            self._keywords = {**keywords, name: value}
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the arguments, with any further keywords that were given."""
         return {**super().get_params(deep), **self._keywords}
@@ -63,7 +80,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def set_params(self, **params: Any) -> Self:
         """Set arguments or further keywords, whose names `fit` checks."""
         for name, value in params.items():
-            if name in self._get_param_names():
+            if name in _ARGUMENTS:
                 setattr(self, name, _copyable(value))
             else:
                 self._keywords = {**self._keywords, name: value}
@@ -90,7 +107,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if self._fitted_trainer is not None:
             return self._fitted_trainer
         keys, _ = split_keywords(self._keywords)
-        named = self.spec is not None or keys
+        named = self.spec is not None or keys.keys() & {"model", "params", "parameters"}
         return trainer_for(self.spec if named else self._DEFAULT, **keys)
 
     def _data(self) -> tuple["runtime.Column", ...]:
@@ -101,6 +118,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _validated(self, *data: Any, **how: Any) -> Any:
         sparse = "csr" if self.__sklearn_tags__().input_tags.sparse else False
+        if any(column.one_hot for column in self._data()[:-1]):  # Labels may be text.
+            sparse, how = False, {**how, "dtype": None}
         return validate_data(self, *data, accept_sparse=sparse, **how)
 
     def _fit(self, X: Any, y: Array, sample_weight: Any) -> Self:
@@ -168,7 +187,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 def _has_probabilities(classifier: "Classifier") -> bool:
-    return predicts_probabilities(classifier._trainer())
+    return model_of(classifier._trainer()).probability
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

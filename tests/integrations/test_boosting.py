@@ -224,3 +224,54 @@ def test_what_a_booster_would_swallow_is_refused():
         Objective(loss="(z - y)^2", p=2)
     with pytest.raises(InputError, match="one output or two classes"):
         Objective("linear")([0.0, 1.0], np.zeros((2, 3)))
+
+
+def test_lightgbm_stops_early_on_our_loss(rows):
+    objective, y = Objective("logistic"), rows.flag
+    start = objective.start(y)
+    model = lightgbm.LGBMRegressor(objective=objective, metric="None", **LIGHTGBM)
+    model.fit(
+        rows.x[:1000],
+        y[:1000],
+        init_score=np.full(1000, start),
+        eval_set=[(rows.x[1000:], y[1000:])],
+        eval_init_score=[np.full(500, start)],
+        eval_metric=objective.lightgbm_metric,
+        callbacks=[lightgbm.early_stopping(5, verbose=False)],
+    )
+    losses = model.evals_result_["valid_0"]["loss"]
+    assert 5 < model.best_iteration_ == np.argmin(losses) + 1 == len(losses) - 5
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_xgboost_stops_early_at_any_scale(rows, native):
+    objective = Objective("linear")
+
+    def best_round(y):
+        fitted, held = (rows.x[:1000], y[:1000]), (rows.x[1000:], y[1000:])
+        options = {**XGBOOST, "base_score": objective.start(y)}
+        if native:
+            return xgboost.train(
+                options,
+                xgboost.DMatrix(*fitted),
+                99,
+                evals=[(xgboost.DMatrix(*held), "held")],
+                obj=objective,
+                custom_metric=objective.xgboost_metric,
+                early_stopping_rounds=5,
+                verbose_eval=False,
+            ).best_iteration
+        options |= {"eval_metric": objective.xgboost_metric, "objective": objective}
+        model = xgboost.XGBRegressor(early_stopping_rounds=5, **options)
+        return model.fit(*fitted, eval_set=[held], verbose=False).best_iteration
+
+    assert best_round(rows.number / 1024) == best_round(rows.number) > 5
+
+
+@pytest.mark.parametrize("model", ["u[g]", "w @ x + u[g]", "b + u[g]"])
+def test_the_margin_replaces_an_indexed_predictor_too(rows, model):
+    params = ",".join(p for p in ("w", "b", "u[g]") if p in model)
+    objective = Objective(model=f"exp({model})", loss="poisson", params=params)
+    margin = rows.x[:, 0]
+    expected = Objective("poisson").derivatives(rows.count, margin)
+    np.testing.assert_allclose(objective.derivatives(rows.count, margin), expected)

@@ -165,3 +165,31 @@ def test_a_descent_that_diverges_raises(rows):
 def test_misuse_is_named(rows, estimator, message):
     with pytest.raises(InputError, match=message):
         estimator.fit(rows.x, rows.flag)
+
+
+def test_a_keyword_is_an_attribute_like_any_argument(rows):
+    expected = Classifier("focal", gamma=5.0).fit(rows.x, rows.flag).coef_
+    for estimator in (Classifier("focal", gamma=1.0), Classifier("focal")):
+        estimator.gamma = 5.0
+        assert estimator.gamma == estimator.get_params()["gamma"] == 5.0
+        assert clone(estimator).fit(rows.x, rows.flag).coef_ == pytest.approx(expected)
+    with pytest.raises(AttributeError, match="fit_"):
+        Classifier().coef_  # noqa: B018
+
+
+@pytest.mark.parametrize("estimator", [Regressor(), Regressor("linear")], ids=repr)
+def test_a_grid_may_run_over_losses(rows, estimator):
+    y = rows.number + 200 * (np.arange(len(rows.x)) % 10 == 0)
+    grid, scoring = {"loss": ["mse", "log_cosh"]}, "neg_median_absolute_error"
+    search = GridSearchCV(estimator, grid, scoring=scoring, cv=2, error_score="raise")
+    assert search.fit(rows.x, y).best_params_ == {"loss": "log_cosh"}
+
+
+def test_a_column_of_labels_indexes_a_parameter(rows):
+    frame = pd.DataFrame({"a": rows.x[:, 0], "kind": rows.label, "b": rows.x[:, 1]})
+    ours = Regressor(model="w @ x + u[kind]", loss="mse", params="w,u[kind]")
+    dummies = pd.get_dummies(frame)
+    peer = linear_model.LinearRegression(fit_intercept=False).fit(dummies, rows.number)
+    ours.fit(frame, rows.number)
+    assert [*ours.params_.w, *ours.params_.u] == pytest.approx(peer.coef_)
+    assert ours.predict(frame[:1]) == pytest.approx(peer.predict(dummies[:1]))
