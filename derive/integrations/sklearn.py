@@ -16,7 +16,7 @@ from derive.emit.loading import Trainer
 from derive.errors import InputError
 from derive.extras import require
 from derive.integrations.coefficients import linear_terms
-from derive.integrations.columns import Places, places_of, taken
+from derive.integrations.columns import Places, holds_labels, places_of, taken
 from derive.integrations.trainers import (
     ModelSource,
     model_of,
@@ -29,7 +29,7 @@ require("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -108,6 +108,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             return self._fitted_trainer
         keys, _ = split_keywords(self._keywords)
         named = self.spec is not None or keys.keys() & {"model", "params", "parameters"}
+        if keys.keys() & {"model", "loss"}:  # The spec's claims are of other formulas.
+            keys = {"claims": {}, "example": {}} | keys
         return trainer_for(self.spec if named else self._DEFAULT, **keys)
 
     def _data(self) -> tuple["runtime.Column", ...]:
@@ -117,9 +119,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return data
 
     def _validated(self, *data: Any, **how: Any) -> Any:
+        X, *y = data
+        if holds_labels(self._data()[:-1], X):  # The trainer checks such columns.
+            validate_data(self, X, skip_check_array=True, reset=bool(y))
+            return (X, check_array(y[0], ensure_2d=False, dtype=None)) if y else X
         sparse = "csr" if self.__sklearn_tags__().input_tags.sparse else False
-        if any(column.one_hot for column in self._data()[:-1]):  # Labels may be text.
-            sparse, how = False, {**how, "dtype": None}
         return validate_data(self, *data, accept_sparse=sparse, **how)
 
     def _fit(self, X: Any, y: Array, sample_weight: Any) -> Self:
@@ -187,7 +191,8 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 def _has_probabilities(classifier: "Classifier") -> bool:
-    return model_of(classifier._trainer()).probability
+    model = model_of(classifier._trainer())
+    return model.probability or model.data[-1].ordinal
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -201,18 +206,20 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = self._data()[-1].one_hot
+        tags.classifier_tags.multi_class = self._has_many_classes()
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the parameters with the least loss."""
         self._fitted_trainer = None
         X, y = self._validated(X, y)
+        if self._data()[-1].ordinal and y.dtype.kind not in "fiub":
+            raise InputError("y must be numbers, which say in what order classes come")
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class; a classifier needs two")
-        if self._data()[-1].one_hot:
+        if self._has_many_classes():
             return self._fit(X, numbers, sample_weight)
         if len(self.classes_) > 2:
             raise InputError(
@@ -238,6 +245,15 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Array:
         """Return each class's score; of two, one that is positive for the second."""
         return self._scores(X)
+
+    def _has_many_classes(self) -> bool:
+        return self._data()[-1].one_hot or self._data()[-1].ordinal
+
+    def _predictions(self, X: Any) -> Array:
+        found = super()._predictions(X)
+        # An ordinal model gives the probability of each class or a lower one.
+        ordinal = self._data()[-1].ordinal
+        return np.diff(found, prepend=0, append=1) if ordinal else found
 
     def _scores(self, X: Any) -> Array:
         found = self._predictions(X)

@@ -20,7 +20,7 @@ from derive.language.quantities import Expr, Quantity
 from derive.language.spec import check_keys, expect
 from derive.language.syntax import Node, normal_name
 from derive.proof.claims import formula_of
-from derive.proof.entries import Entries, Parts, Place
+from derive.proof.entries import ExactEntries, Place
 
 ROWS, UNKNOWNS = 30, 12
 _EXPONENT = 64
@@ -150,13 +150,14 @@ def applied(expr: Expr, args: list[Expr]) -> Expr:
             args = [base, f.decimal(exponent)]
         if base.is_Rational and (base < 0 < exponent.q - 1 or base == 0 > exponent):
             raise Undefined
-    edge = expr.entry.domain[0] if isinstance(expr, f.Pointwise) else -inf
-    if args and args[0].is_Rational and args[0] <= edge:
-        raise Undefined
+    domains = expr.entry.domains if isinstance(expr, f.Pointwise) else ()
+    for arg, domain in zip(args, domains, strict=False):
+        if arg.is_Rational and arg not in domain:
+            raise Undefined
     return expr.func(*args) if args else expr
 
 
-class _Exact(Entries[Expr]):
+class _Exact(ExactEntries):
     def __init__(
         self, problem: Problem, values: Mapping[str, Any], size: Callable[[Any], int]
     ) -> None:
@@ -166,13 +167,8 @@ class _Exact(Entries[Expr]):
     def variable(self, symbol: Quantity, place: Place) -> Expr:
         return self.values[symbol.name][place]
 
-    def multiply(self, a: Expr, b: Expr) -> Expr:
-        return a * b
-
-    def total(
-        self, axis: str | int, place: Place, parts: Callable[[Any], Parts]
-    ) -> Expr:
-        return sympy.Add(*(self.product(parts(k)) for k in range(self.size(axis))))
+    def length(self, axis: str | int) -> int:
+        return self.size(axis)
 
     def pointwise(self, expr: Expr, place: Place) -> Expr:
         if isinstance(expr, f.where):

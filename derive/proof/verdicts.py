@@ -1,6 +1,6 @@
 """A claim → proved, refuted or unproved, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import inf
 from typing import Any, Literal, TypeAlias
@@ -40,7 +40,9 @@ def decide(claim: Claim) -> tuple[Outcome, list[str]]:
     if not proof or search.counterexample:
         search = _thorough(claim, search.counterexample)
     if witness := search.counterexample:
-        said = [_at(claim, witness), f"Right: {right_formula}", diagnose(claim)]
+        # A number may stand for every entry of a vector, but only where that is true.
+        shape = claim.right_axes != claim.axes and _wrong_shape(claim)
+        said = [shape, _at(claim, witness), f"Right: {right_formula}", diagnose(claim)]
         return "refuted", [line for line in said if line]
     if search.hole:
         return "unproved", [_at(claim, search.hole), f"Derived: {right_formula}"]
@@ -110,6 +112,8 @@ def _assumptions(claim: Claim, proof: Proof) -> Iterator[str]:
         elif symbol in proof.ranges:
             yield from [f"{name} ≥ {symbol.low:g}"] * (symbol.low > -inf)
             yield from [f"{name} ≤ {symbol.high:g}"] * (symbol.high < inf)
+    for matrix in proof.invertible:
+        yield f"{Notation(claim.problem).text(matrix)} has an inverse"
     if proof.kinks:
         kinks = [_equation(Notation(claim.problem), kink) for kink in proof.kinks]
         yield f"the point is away from the kink at {listed(kinks, 'and at')}"
@@ -132,34 +136,38 @@ def _conditions(claim: Claim, node: Node) -> Iterator[tuple[str, str]]:
     def value(part: Node) -> Expr:
         return claim.problem.value(part, *claim.further, *claim.given).expr
 
-    function, operand = f.BY_SPELLING.get(node.text), node.args[0]
-    signs: tuple[int, ...] = (1,)
-    shift = 0
-    if node.kind == "/":
-        operand, signs = node.args[1], (1, -1)
-    elif node.kind == "**" or f.OPERATOR_SPELLINGS.get(node.text) == "**":
-        exponent = value(node.args[1])
-        if exponent.is_Integer and exponent >= 0:
-            return
-        signs = (1, -1) if exponent.is_Integer else (1, 0)
-    elif node.text == "sqrt":
-        signs = (1, 0)
-    elif function and function.entry.domain[0] > -inf:
-        shift = int(function.entry.domain[0])
-    elif node.text not in ("log2", "log10"):
-        return
-    needed = [value(operand) - shift]
-    if signs == (1, -1):
-        needed = [part.as_base_exp()[0] for part in sympy.Mul.make_args(needed[0])]
-    for part in needed:
+    for part, signs in _needed_signs(node, value):
         if not always_has_sign(claim, part, signs):
             yield Notation(claim.problem).text(part), _CONDITIONS[signs]
+
+
+def _needed_signs(
+    node: Node, value: Callable[[Node], Expr]
+) -> Iterator[tuple[Expr, tuple[int, ...]]]:
+    """Yield the expressions whose signs keep one operation within its domain."""
+    divisor = node.args[1] if node.kind == "/" else None
+    if node.kind == "**" or f.OPERATOR_SPELLINGS.get(node.text) == "**":
+        exponent = value(node.args[1])
+        if not exponent.is_Integer:
+            yield value(node.args[0]), (1, 0)
+        elif exponent < 0:
+            divisor = node.args[0]
+    elif node.text in ("sqrt", "log2", "log10"):
+        yield value(node.args[0]), (1, 0) if node.text == "sqrt" else (1,)
+    elif function := f.BY_SPELLING.get(node.text):
+        for arg, domain in zip(node.args, function.entry.domains, strict=False):
+            signs = (1, 0) if domain.closed else (1,)
+            for end, side in ((domain.low, 1), (domain.high, -1)):
+                if abs(end) < inf:
+                    yield side * (value(arg) - sympy.Rational(end)), signs
+    for factor in sympy.Mul.make_args(value(divisor)) if divisor else ():
+        yield factor.as_base_exp()[0], (1, -1)
 
 
 def _at(claim: Claim, witness: Witness) -> str:
     used = quantities(claim.truth) + quantities(claim.right)
     values = ", ".join(
-        f"{shown(symbol.name)} = {_plain(value.tolist())}"
+        f"{shown(symbol.name)} = {_plain(_value(symbol, value))}"
         for symbol, value in witness.point.values.items()
         if _matters(symbol, used)
     )
@@ -178,6 +186,11 @@ def _at(claim: Claim, witness: Witness) -> str:
     )
     same = _digits(truth, digits) == _digits(right, digits)
     return f"{line}; they differ by {_digits(witness.gap, 3)}." if same else f"{line}."
+
+
+def _value(symbol: Quantity, value: Any) -> Any:
+    """Give a subscript, which is held as a one-hot vector, as its number."""
+    return int(value.argmax()) + 1 if symbol.index else value.tolist()
 
 
 def _matters(symbol: Quantity, used: tuple[Quantity, ...]) -> bool:

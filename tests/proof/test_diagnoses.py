@@ -162,3 +162,31 @@ def test_the_gradient_is_derived_in_the_textbooks_terms():
 def test_a_malformed_claim_is_bad_input(verdict, claim, message):
     with pytest.raises(InputError, match=message):
         verdict("logistic", claim)
+
+
+def test_a_number_claimed_for_a_vector_is_refuted_for_its_shape():
+    spec = load(
+        model="sigmoid(X @ W + b)",
+        loss="-sum(Y*log(yhat) + (1 - Y)*log(1 - yhat))",
+        params="W[n,k], b[k]",
+        given="X[m,n], Y[m,k]",
+    )
+    problem = problem_of(spec)
+    [found] = judge(problem, ["dE/db = sum(yhat - Y)"])
+    assert found.verdict == "refuted"
+    assert found.detail.startswith("The claim is a number, and ∂E/∂b is a vector")
+    right = re.search("Right: (.*)", found.detail)[1]
+    assert judge(problem, [right])[0].verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("loss", "params", "claim", "assumed"),
+    [
+        ("logdet(X)", "X[n,n]", "dE/dX = inv(X).T", "X has an inverse"),
+        ("a*asin(t)", "a", "dE/da = asin(t)", "t + 1 ≥ 0; 1 - t ≥ 0"),
+    ],
+)
+def test_a_proof_says_what_it_assumes(loss, params, claim, assumed):
+    [found] = judge(problem_of(load(loss=loss, params=params)), [claim])
+    assert found.verdict == "proved"
+    assert assumed in found.detail
