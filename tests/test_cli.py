@@ -96,7 +96,7 @@ def test_explain_takes_a_formula_in_each_format(run, form, sign):
         (["generate", "line", "--out", "taken/below"], "cannot write"),
         (["verify", "taken.py"], "cannot read"),
         (["verify", "line", "--claim", "dE/dq = 1"], "q"),
-        (["explain"], "needs 'model'"),
+        (["explain"], "needs 'loss'"),
     ],
 )
 def test_bad_input_exits_with_2_and_names_the_cause(run, arguments, cause):

@@ -14,7 +14,7 @@ from derive.explanation.writer import Writer, slope_symbol
 from derive.language import Problem, Step
 from derive.language import functions as f
 from derive.language import operations as op
-from derive.language.quantities import Expr, Quantity, Value, quantities
+from derive.language.quantities import Expr, Quantity, Tensor, Value, quantities
 from derive.language.syntax import Node
 from derive.notation import size, tidy
 from derive.notation.trees import node
@@ -76,7 +76,7 @@ def _link(writer: Writer, step: Step, source: Quantity) -> Link:
     local = link(step, source) if symbol.axes else _direct(problem, step.expr, source)
     if local is None or (symbol.axes and local == 1):
         return _whole(writer, step, source)
-    local = local if is_error else tidy(problem, local)
+    local = local if is_error and not local.has(Tensor) else tidy(problem, local)
     if routes := _other_routes(problem, step, source):
         # Its usual name would be that of the derivative by all routes.
         others = {f"route{n}": route for n, route in enumerate(routes)}

@@ -183,7 +183,7 @@ def test_a_number_claimed_for_a_vector_is_refuted_for_its_shape():
     ("loss", "params", "claim", "assumed"),
     [
         ("logdet(X)", "X[n,n]", "dE/dX = inv(X).T", "X has an inverse"),
-        ("a*asin(t)", "a", "dE/da = asin(t)", "t + 1 ≥ 0; 1 - t ≥ 0"),
+        ("a*asin(t)", "a", "dE/da = asin(t)", "1 + t ≥ 0; 1 - t ≥ 0"),
     ],
 )
 def test_a_proof_says_what_it_assumes(loss, params, claim, assumed):
