@@ -58,12 +58,7 @@ def graph_of(problem: Problem) -> Graph:
     predictors = Predictors(program, parameters)
     values: dict[Quantity, Expr] = {}
     written: dict[Quantity, Expr] = {}
-    # Code reads a symmetric matrix as its symmetric part, so the gradient is one too.
-    mirrored = {
-        symbol: op.symmetric_part(Value(symbol, symbol.axes))
-        for symbol in problem.symbols.values()
-        if symbol.symmetric
-    }
+    mirrored = _mirrored(problem)
     for step in problem.steps:
         name = step.symbol.name if step is not problem.error else ""
         data = {symbol: value for symbol, value in values.items() if not symbol.active}
@@ -102,6 +97,18 @@ def graph_of(problem: Problem) -> Graph:
     return Graph(
         program, tuple(ports), yhat, error, residual, scale, guarded, typed, domain
     )
+
+
+def _mirrored(problem: Problem) -> dict[Quantity, Expr]:
+    """Read a symmetric matrix as its symmetric part, so its gradient is symmetric."""
+    parts = {
+        symbol: op.symmetric_part(Value(symbol, symbol.axes))
+        for symbol in problem.symbols.values()
+        if symbol.symmetric
+    }
+    for symbol in op.covariances(problem.error.inlined):
+        parts[symbol] = op.definite.over(symbol.axes)(parts[symbol])
+    return parts
 
 
 def _as_square(error: Expr) -> tuple[Expr, Expr] | None:

@@ -32,13 +32,14 @@ class Sweeps:
             derivatives are for floats to compute and not for a reader.
         guarded: Some stage is read by one branch of a `where`, and may be NaN in
             the rows that take the other.
-        links: The stages that were added as partial derivatives.
+        links: The stages that were added as partial derivatives: of which stage, and
+            then by which inputs.
     """
 
     program: Program
     tidy: Callable[[Expr], Expr] | None = None
     guarded: bool = False
-    links: set[Expr] = field(default_factory=set)
+    links: dict[Expr, tuple[Quantity, ...]] = field(default_factory=dict)
 
     def backward(
         self, output: Quantity, leaves: Sequence[Quantity], *, summed: bool = False
@@ -84,6 +85,10 @@ class Sweeps:
 
     def link(self, stage: Stage, source: Quantity) -> Expr:
         """Return the partial derivative of a pointwise stage by one of its inputs."""
+        of, *by = *self.links.get(stage.symbol, [stage.symbol]), source
+        for link, origin in self.links.items() if self.in_floats else ():
+            if origin == (of, *by[::-1]) and len(by) > 1:  # Mixed derivatives commute.
+                return link
         name = self._name(stage.symbol, source)
         expr = partial(stage.expr, source)
         if stage.chained:
@@ -91,7 +96,7 @@ class Sweeps:
         count = len(self.program.stages)
         link = self.program.let(name, self.tidy(expr) if self.tidy else expr)
         if len(self.program.stages) > count:  # Otherwise it may be a value too.
-            self.links.add(link)
+            self.links[link] = of, *by
         return link
 
     def _name(self, of: Quantity, by: Quantity) -> str:

@@ -8,7 +8,7 @@ from typing import Any as Real
 
 import numpy as np
 
-__all__ = ["diagonal_matrix", "inverse", "logdet"]
+__all__ = ["diagonal_matrix", "inverse", "logdet", "positive_definite"]
 
 
 def diagonal_matrix(entries: Real) -> Real:
@@ -24,6 +24,15 @@ def inverse(matrix: Real) -> Real:
         singular = ~np.isfinite(np.linalg.slogdet(matrix)[1])[..., None, None]
         regular = np.where(singular, np.eye(matrix.shape[-1]), matrix)
         return np.where(singular, np.nan, np.linalg.inv(regular))
+
+
+def positive_definite(matrix: Real) -> Real:
+    """Return a symmetric matrix if it is positive definite, and otherwise NaN."""
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return np.full_like(matrix, np.nan)
+    return matrix
 
 
 def logdet(matrix: Real) -> Real:

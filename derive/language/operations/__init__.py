@@ -19,7 +19,6 @@ from derive.language.operations.matrices import (
     eye,
     inverse,
     logdet,
-    symmetric_part,
 )
 from derive.language.operations.products import (
     matmul,
@@ -30,12 +29,15 @@ from derive.language.operations.products import (
 )
 from derive.language.operations.softmax import log_softmax, logsumexp, softmax
 from derive.language.operations.sums import length, sum, summed_to
+from derive.language.operations.symmetry import covariances, definite, symmetric_part
 
 __all__ = [
     "BY_SPELLING",
     "TABLE",
     "ShapeError",
     "build",
+    "covariances",
+    "definite",
     "det",
     "diag",
     "diagonal",

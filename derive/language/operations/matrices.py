@@ -37,10 +37,6 @@ def _square(name: str, rank: int) -> Callable[[Shape], Shape]:
     return shape
 
 
-def symmetric_part(a: Value) -> Expr:
-    return (a.expr + transposed(a).expr) / 2
-
-
 def eye(axis: str | int) -> Expr:
     return diag.over((axis,))(ONE)
 
