@@ -42,7 +42,7 @@ def roles_of(
     problem: Problem, solved: Collection[Quantity], regression: bool
 ) -> tuple[Role, ...]:
     """Give each parameter that is not `solved` outright a role, the surest first."""
-    unknown = _in_order(problem)
+    unknown = [each.symbol for each in problem.parameters]
     one_hot = [each.symbol for each in problem.data if each.one_hot]
     roles: dict[Quantity, Role] = {}
     while wanted := [p for p in unknown if p not in solved]:
@@ -83,22 +83,25 @@ def _clues(problem: Problem, clues: Clues, regression: bool) -> Iterator[Clue]:
     yield from clues.within(error)
 
 
-def _in_order(problem: Problem) -> list[Quantity]:
-    """List the parameters as declared, but b before a if a - b is a divisor.
+def ascending(problem: Problem) -> tuple[tuple[Quantity, Quantity], ...]:
+    """Return the pairs of parameters (a, b) for which b - a is a factor or a divisor.
 
-    Of solutions that fit alike, the search returns the one that rises in this order.
+    Either may stand within a function that rises, as in exp(b) - exp(a).
     """
-    subtracted = {
-        symbol
-        for part in subexpressions(problem.error.inlined)
-        if part.is_Pow and part.exp == -1 and part.base.is_Add and not has_rows(part)
-        for term in part.base.args
-        if term.could_extract_minus_sign()
-        for symbol in quantities(term)
-    }
-    return sorted(
-        (p.symbol for p in problem.parameters), key=lambda p: p not in subtracted
-    )
+
+    def parameter(term: Expr) -> Quantity | None:
+        inner = term.args[0] if isinstance(term, f.exp) else term
+        return inner if getattr(inner, "role", "") == "parameter" else None
+
+    pairs = []
+    for product in subexpressions(problem.yhat.inlined):
+        for factor in product.args if product.is_Mul else ():
+            gap, power = factor.as_base_exp()
+            if gap.is_Add and len(gap.args) == 2 and abs(power) == 1:
+                for first, second in (gap.args, gap.args[::-1]):
+                    low, high = parameter(-first), parameter(second)
+                    pairs += [(low, high)] if low and high else []
+    return tuple(dict.fromkeys(pairs))
 
 
 def _role(

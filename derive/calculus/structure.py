@@ -9,7 +9,7 @@ import sympy
 from derive.calculus.clues import CORNERS, JUMPS, WAVES
 from derive.calculus.graph import Graph
 from derive.calculus.program import Stage
-from derive.calculus.roles import Role, roles_of, terms_of
+from derive.calculus.roles import Role, ascending, roles_of, terms_of
 from derive.calculus.stable import canonical, is_positive
 from derive.language import Problem
 from derive.language import functions as f
@@ -39,7 +39,7 @@ class Structure:
     regression: bool
     monotone: bool
     probability: bool
-    scalar: bool  # no vector stands anywhere in it
+    scalar: bool  # no vector stands in it, but for those of a plain `w @ x`
     penalised: frozenset[Quantity]
     random: frozenset[Quantity]
     linear: frozenset[Quantity]
@@ -48,6 +48,7 @@ class Structure:
     identity: frozenset[Quantity]
     roles: tuple[Role, ...]
     terms: tuple[tuple[Quantity, ...], ...]
+    ascending: tuple[tuple[Quantity, Quantity], ...]
 
 
 def structure_of(problem: Problem, graph: Graph) -> Structure:
@@ -87,8 +88,7 @@ def structure_of(problem: Problem, graph: Graph) -> Structure:
         regression=regression,
         monotone=not any(map(_turns, subexpressions(yhat))),
         probability=_is_probability(yhat),
-        scalar=not any(map(axes_of, subexpressions(error) + subexpressions(yhat)))
-        and not any(each.symbol.axes for each in problem.variables),
+        scalar=_is_scalar(problem),
         penalised=frozenset(penalised.intersection(parameters)),
         random=frozenset(random),
         linear=frozenset(linear),
@@ -101,6 +101,25 @@ def structure_of(problem: Problem, graph: Graph) -> Structure:
         ),
         roles=roles_of(problem, solved, regression) if searched else (),
         terms=terms_of(problem, linear, regression) if searched else (),
+        ascending=ascending(problem) if searched else (),
+    )
+
+
+def _is_scalar(problem: Problem) -> bool:
+    """Tell whether every vector is a parameter or features in a product `w @ x`."""
+
+    def plain(expr: Expr) -> bool:
+        if isinstance(expr, op.matmul) and not axes_of(expr):
+            roles = {getattr(operand, "role", "") for operand in expr.args}
+            return roles == {"parameter", "data"}
+        return not axes_of(expr) and all(map(plain, expr.args))
+
+    return (
+        not any(each.one_hot or each.ordinal for each in problem.data)
+        and not any(each.symbol.axes for each in problem.constants)
+        and all(len(each.symbol.axes) <= 1 for each in problem.variables)
+        and plain(problem.error.inlined)
+        and plain(problem.yhat.inlined)
     )
 
 

@@ -25,12 +25,13 @@ def model_record(
 ) -> str:
     """Write the `Model` that tells the runtime about the module and its kernels."""
     problem, graph, facts = derivation.problem, derivation.graph, derivation.structure
+    cuts = [each.symbol.axes for each in problem.data if each.ordinal]
     parameters = [
         _variable(
             "Parameter",
             each,
             start=each.value,
-            penalised=each.symbol in facts.penalised,
+            penalised=each.symbol in facts.penalised and each.symbol.axes not in cuts,
             random=each.symbol in facts.random,
             linear=each.symbol in facts.linear,
             identity=each.symbol in facts.identity,
@@ -67,6 +68,9 @@ def model_record(
         fields += [tuple_of([_role(role) for role in facts.roles], "roles=")]
     fields += _keywords(
         terms=tuple(tuple(identifier(p.name) for p in term) for term in facts.terms),
+        ascending=tuple(
+            (identifier(a.name), identifier(b.name)) for a, b in facts.ascending
+        ),
         constants={each.identifier: each.value for each in problem.constants},
         residual_scale=None if graph.scale == 1 else constant_value(graph.scale),
         quadratic=facts.quadratic,

@@ -147,13 +147,16 @@ class Model(Generic[P]):
         descend: One pass of SGD by row. Takes last the row weights, an integer
             array of the rows to visit and the rate; returns the new parameters.
             It may raise `ArithmeticError` or `ValueError` where arrays give NaN.
-        broadcasting: Present if the model has no vectors. Its kernels then take many
-            problems at once, as parameters of shape ``(problems,)`` and data of shape
-            ``(rows, problems)`` or ``(rows, 1)``; but for `sums` and `descend`.
+        broadcasting: Present if the model has no vectors but those in a plain `w @ x`.
+            Its kernels then take many problems at once, as parameters of shape
+            ``(problems,)`` and data of shape ``(rows, problems)`` or ``(rows, 1)``, and
+            vectors as object arrays of those; but for `sums` and `descend`.
         roles: In the order in which a search for a start should choose values.
         role_inputs: Returns the input of each role, by row.
         terms: The parameters that belong to each term of a sum of curves, and to no
             other. Where they are vectors, each entry is a term.
+        ascending: Pairs (a, b) whose difference b - a is a factor or a divisor. Of
+            solutions that fit alike, users expect the one in which it is positive.
         quadratic: The Hessian does not depend on the parameters.
         regression: The loss compares the prediction with y, one number each.
         monotone: The prediction has no wave, peak, kink or jump in it.
@@ -185,6 +188,7 @@ class Model(Generic[P]):
     roles: tuple[Role, ...] = ()
     role_inputs: Kernel | None = None
     terms: tuple[tuple[str, ...], ...] = ()
+    ascending: tuple[tuple[str, str], ...] = ()
     quadratic: bool = False
     regression: bool = False
     monotone: bool = False

@@ -1,142 +1,175 @@
-"""A search for a start, among candidates whose magnitudes come from the data."""
+"""The search for a start: a quick look, and a thorough one where that leaves doubt.
 
-from dataclasses import replace
-from math import inf
+Nothing in it is random, so the answer is the same whatever the seed.
+"""
+
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
-from ..derivatives.objective import Objective
+from ..batched.batch import Batch
+from ..layout import Layout
 from ..model import Array
-from ..solvers.damped import damped_newton
-from ..solvers.kinks import kink_distances
-from ..solvers.linear import solve_linear
-from ..solvers.progress import Monitor, Outcome
-from .magnitudes import Magnitudes
+from .moves import Moves
+from .plan import Slot, plan_of
+from .pool import SAME, Pool
+from .surrogate import Squares
+from .symmetry import canonical
+from .thresholds import placed
 
-SEARCHED_ROWS = 500
-SEARCHED_PARAMETERS = 100  # with more, a search costs too much and finds too little
-DRAWS, MOST_DRAWS = 60, 400  # for each entry that is searched, and in all
-AGAIN = 4  # times as many in a second search
-FINALISTS, FRESH = 10, 3
-TRIAL_ITERATIONS = 60
-TIED = 1e-8  # a share of the loss by which two trials do not differ
-ALIASED = 100  # times as sensitive to its parameters as an equally good fit
-SLACK = 0.1  # a minimum is worth this share more than a loss on the way to infinity
-ROUNDING = 0.1  # of the kinks during a trial, as a share of a row's distance to them
-
-
-def inside(objective: Objective, x: Array) -> Array:
-    """Return x with each entry that is not strictly within its bounds moved there."""
-    if objective.region is None:
-        return x
-    low, high = objective.region.low, objective.region.high
-    above = np.where(high < inf, (low + high) / 2, low + np.maximum(np.abs(low), 1))
-    inner = np.where(low > -inf, above, high - np.maximum(np.abs(high), 1))
-    # Zero is the natural start for a feature's weight, even on a bound.
-    weight = objective.layout.spread("penalised") & (x >= low) & (x <= high)
-    return np.where(weight | ((x > low) & (x < high)), x, inner)
+# Candidates for each slot that is drawn, and at most in one scan. These and the counts
+# below are the least that kept the score of `benchmarks/starts.py`.
+QUICK, THOROUGH, MOST = 16, 96, 768
+FINALISTS = 8
+BEAM = 2  # partial fits to which the next term is added
+ROUNDS = 3  # in which each term in turn is taken out and looked for again
+SHORT, LONG = (
+    6,
+    40,
+)  # iterations: to see which valley a point is in, and to reach its foot
+CLEAR = 30  # variances of the noise that each entry explains in a convincing fit
 
 
-def search(
-    objective: Objective,
-    x: Array,
-    unset: Array,
-    seed: int,
-    refine: bool,
-    again: bool = False,
-) -> Array:
-    """Return the best of many candidates, whose magnitudes come from the data.
-
-    Searching `again`, after x has led to no minimum, takes more of them.
-    """
-    layout = objective.layout
-    table = objective.rows.sample(max(SEARCHED_ROWS, 20 * layout.size))
-    sample = replace(objective, rows=table)
-    few = layout.size <= SEARCHED_PARAMETERS
-    linear = unset & layout.spread("linear") & (objective.least_squares and few)
-    project = bool(linear.any())
-    drawn = np.flatnonzero(unset & ~linear).tolist()
-    draw = Magnitudes(sample, table, x, seed + again)
-    ranked: list[tuple[float, int, Array]] = []
-
-    def consider(candidate: Array) -> None:
-        candidate = np.where(unset, inside(objective, candidate), x)
-        candidate, value = solve_linear(sample, candidate, linear)
-        if value < inf:
-            ranked.append((value, len(ranked), candidate))
-
-    intercepts = unset & draw.constant
-    for plain in (
-        x,
-        np.where(intercepts, 1.0, x),
-        np.where(unset, 1 / draw.lengths, x),
-    ):
-        consider(plain)
-    plainest = list(ranked)
-    # A regression with several predictors seldom has valleys to choose between.
-    regression = not objective.least_squares and not draw.constant.all()
-    count = min(DRAWS * len(drawn), MOST_DRAWS)
-    if ranked and (regression or not few):
-        count = DRAWS // 2 if few else 0
-    count *= AGAIN if again else 1
-    for attempt in range(count):
-        # Afresh at first, then one entry at a time in the best so far.
-        afresh = attempt < count // 2 or not ranked
-        parent = x if afresh else sorted(ranked)[draw.below(min(len(ranked), 4))][2]
-        candidate = parent.copy()
-        if afresh and attempt % 3 == 2:
-            candidate[drawn] = draw.alike(drawn)
-        else:
-            for entry in drawn if afresh else [drawn[draw.below(len(drawn))]]:
-                candidate[entry] = draw(entry)
-        consider(candidate)
-    if not ranked:
-        return x
-    # Before they were refined, the best candidates had less in common.
-    fresh = sorted(ranked[: len(ranked) // 2])[:FRESH]
-    ranked.sort()
-    if not (refine and few):
-        return ranked[0][2]
-    # The very best tend to share a valley, so some come from further down.
-    places = np.geomspace(
-        1, max(len(ranked) // 3, 1), 2 if regression else FINALISTS
-    ).astype(int)
-    finalists = [ranked[place - 1] for place in np.unique(places)] + plainest
-    taken = {found[1] for found in finalists}
-    finalists += [found for found in fresh if found[1] not in taken and not regression]
-    # A mixture's likelihood has no limit, as one part shrinks onto one row.
-    slack = inf if again and layout.model.likelihood else SLACK
-    return _best_descent(sample, [found[2] for found in finalists], project, slack)
+def is_searched(layout: Layout[Any]) -> bool:
+    """Tell whether zero will not do, as it does through one port that cannot turn."""
+    model = layout.model
+    return bool(model.roles) and not (layout.one_port and model.monotone)
 
 
-def _best_descent(
-    objective: Objective, candidates: list[Array], project: bool, slack: float
-) -> Array:
-    """Return where the most promising candidate leads."""
-    if objective.layout.model.rounded is not None and not objective.least_squares:
-        widths = ROUNDING * kink_distances(objective, candidates[0])
-        objective = replace(objective, widths=tuple(widths))
-    white = objective.whitened(candidates[0])
-    ends, size = [], abs(objective.value(0 * candidates[0]))
-    for x in candidates:
-        end = damped_newton(
-            white, x, Monitor(), project=project, iterations=TRIAL_ITERATIONS
+class Search:
+    """Looks for starts on each data set of a batch. `x` has the entries that are set."""
+
+    def __init__(
+        self, batch: Batch, x: Array, unset: Array, survey: Batch | None = None
+    ) -> None:
+        self.batch, self.x, self.unset, self.survey = batch, x, unset, survey
+        self.model = batch.layout.model
+        self.plan = plan_of(batch.layout, unset, batch.squares)
+        self.moves = Moves(batch, self.plan, survey)
+        self.exhausted = False  # a thorough search has run on every data set
+
+    def glance(self) -> Pool:
+        """Return candidates as they were drawn."""
+        plain = self.moves.judged(self.x[:, None])
+        slots = self.plan.slots
+        return self._scan(self.x, slots, QUICK) + plain if slots else plain
+
+    def run(self) -> Pool:
+        """Return the best points found, with no more effort than each set needs."""
+        plan, model, squares = self.plan, self.model, self.batch.squares
+        slots = plan.slots
+        # One rate or offset leaves no valley that a scan would not cross.
+        if squares and model.monotone and len(slots) == 1:
+            return self.moves.scan(self.x, slots, 3 * QUICK // 2).best()
+        # A regression on features seldom has valleys to choose between.
+        if not (slots and plan.smooth) or (model.monotone and plan.of_kind("weight")):
+            return self.glance().best()
+        if not squares or len(plan.terms) > 1 or plan.of_kind("frequency", "threshold"):
+            return self.thorough()
+        found = self.moves.refine(self.glance().best(), LONG)
+        doubtful = np.flatnonzero(~self._convincing(found))
+        if len(doubtful) == self.batch.sets:
+            return (self.thorough() + found).best(FINALISTS)
+        if not doubtful.size:
+            return found
+        again = Search(self.batch.take(doubtful), self.x[:, doubtful], self.unset)
+        return found.replaced(doubtful, again.thorough())
+
+    def answer(self, pool: Pool) -> Pool:
+        """Return the one point to go on from, in the form that users expect."""
+        if self.model.likelihood and not self.batch.squares:
+            # A density can grow without limit on one row. A regular minimum comes first.
+            regular = pool.settled | ~pool.settled.any(axis=0)
+            pool = Pool(pool.x, np.where(regular, pool.value, np.inf), pool.settled)
+        return canonical(self.moves, placed(self.moves, pool.best()))
+
+    def thorough(self) -> Pool:
+        """Return the best points of many descents, the lowest first."""
+        self.exhausted = True
+        plan, moves = self.plan, self.moves
+        if not plan.slots:
+            return self.glance()
+        drawn = self._scan(self.x, plan.slots, THOROUGH)
+        seeds = drawn.varied(4 * FINALISTS) + moves.judged(self.x[:, None])
+        pool = moves.refine(seeds, SHORT).distinct(FINALISTS)
+        if self.model.regression and not self.batch.squares:
+            pool += self._by_least_squares()
+        elif len(plan.terms) > 1:
+            pool += self._term_by_term(drawn.best().x[:, 0])
+        pool = moves.refine(pool, LONG).best(FINALISTS)
+        for _ in range(ROUNDS if len(plan.terms) > 1 else 0):
+            before = pool.value[0]
+            for term in plan.terms:
+                pool = (pool + self._again(pool.x[:, 0], term)).best(FINALISTS)
+            if not (pool.value[0] < before - SAME * np.abs(before)).any():
+                break
+        return pool
+
+    def _scan(
+        self,
+        parent: Array,
+        slots: Collection[Slot],
+        each: int,
+        off: Collection[int] = (),
+    ) -> Pool:
+        return self.moves.scan(parent, list(slots), min(each * len(slots), MOST), off)
+
+    def _slots_in(self, entries: Collection[int]) -> list[Slot]:
+        return [slot for slot in self.plan.slots if slot.entries[0] in entries]
+
+    def _term_by_term(self, x: Array) -> Pool:
+        """Add the terms of a sum one at a time, each to the best fits so far."""
+        plan, parents = self.plan, [x]
+        waiting = set(range(len(x)))
+        for place in range(len(plan.terms)):
+            later = {entry for term in plan.terms[place + 1 :] for entry in term}
+            off = later.intersection(plan.linear)
+            slots, waiting = self._slots_in(waiting - later), later
+            if slots:
+                first, *more = (self._scan(p, slots, 2 * QUICK, off) for p in parents)
+                seeds = sum(more, first).varied(FINALISTS)
+                pool = self.moves.refine(seeds, 2 * SHORT, later).distinct(BEAM)
+                parents = list(pool.x.swapaxes(0, 1))
+        return self.moves.judged(np.stack(parents, axis=1))
+
+    def _again(self, x: Array, term: Collection[int]) -> Pool:
+        """Look for one term anew, with the others as they are."""
+        if not (slots := self._slots_in(term)):
+            return self.moves.judged(x[:, None])
+        seeds = self._scan(x, slots, 2 * QUICK).varied(FINALISTS)
+        return self.moves.refine(self.moves.refine(seeds, SHORT).distinct(2), LONG)
+
+    def _by_least_squares(self) -> Pool:
+        """Fit the prediction by least squares, then what only the loss reads."""
+        squares = Squares(self.batch)
+        survey = None if self.survey is None else Squares(self.survey)
+        found = Search(squares, self.x, self.unset, survey).run().distinct(BEAM)
+        pool, entries = self.moves.judged(found.x), self.plan.smooth
+        local = squares.local(found.x[:, 0], entries)
+        unseen = [e for k, e in enumerate(entries) if not local[k, k].any()]
+        if slots := self._slots_in(unseen):
+            pool += self._scan(found.x[:, 0], slots, QUICK).best(BEAM)
+        return pool
+
+    def _convincing(self, found: Pool) -> Array:
+        """Tell where a fit stands far above the noise, and leaves nothing but noise."""
+        batch, x = self.batch, found.x[:, 0]
+        columns = [slot.role.column for slot in self.plan.slots if slot.role.column]
+        if not (columns and self.model.regression):
+            return np.zeros(batch.sets, bool)
+        weight = 1.0 if batch.weight is None else batch.weight
+        y = batch.column("y")
+        predicted = batch.predict(x)
+        centred = predicted - (predicted * weight).sum(axis=0) / batch.total
+        r = np.take_along_axis(
+            (predicted - y) * np.sqrt(weight), batch.column(columns[0]).argsort(0), 0
         )
-        if objective.least_squares and end.value <= 1e-26 * size < inf:
-            return end.x  # nothing can beat a curve through every point
-        ends.append(end)
-    ends = [end for end in _near_lowest(ends, slack) if end.converged] or ends
-    # Of aliases, such as periods below the spacing of the rows, take a gentle one. The
-    # data cannot choose between fits that differ by less than one row's error.
-    noise = 1 / objective.rows.count if objective.least_squares else TIED
-    ends = _near_lowest(ends, noise)
-    strains = [abs(objective.taylor(e.x).hessian.diagonal()) @ e.x**2 for e in ends]
-    most = ALIASED * min(strains)
-    ends = [end for end, strain in zip(ends, strains, strict=True) if not strain > most]
-    # Of mirror images, such as a width and its negative, users expect the positive.
-    return min(_near_lowest(ends, TIED), key=lambda end: np.count_nonzero(end.x < 0)).x
-
-
-def _near_lowest(ends: list[Outcome], share: float) -> list[Outcome]:
-    lowest = min(end.value for end in ends)
-    return [end for end in ends if end.value <= lowest + share * abs(lowest)]
+        left, explained = (r * r).sum(axis=0), (centred**2 * weight).sum(axis=0)
+        spare = batch.count - len(x)
+        # A missed feature makes neighbours' residuals alike (Durbin and Watson, 1950).
+        alike = (r[1:] * r[:-1]).sum(axis=0) > 2 * left / np.sqrt(batch.count)
+        clear = explained * spare > CLEAR * len(x) * left
+        return np.asarray(
+            found.settled[0] & clear & (~alike | (left < 1e-12 * explained))
+        )

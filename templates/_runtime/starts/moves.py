@@ -1,0 +1,172 @@
+"""The two moves of a search: to scan some entries, and to refine what looks best."""
+
+from collections.abc import Collection, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from ..batched.batch import Batch
+from ..batched.newton import minimise, solve_linear
+from ..model import Array
+from . import draws
+from .plan import Plan, Slot
+from .pool import Pool
+from .spectrum import frequency, nyquist
+
+TOLERANCE = 1e-3  # standard errors: near enough to rank minima, and to see ties
+ROUNDING = 0.1  # of the kinks during a descent, as a share of a row's distance to them
+
+
+class Moves:
+    """Acts on the data sets of a batch. The spectrum is taken from the `survey`."""
+
+    def __init__(self, batch: Batch, plan: Plan, survey: Batch | None = None) -> None:
+        self.batch, self.plan, self.survey = batch, plan, survey or batch
+        self.model, self._turn = batch.layout.model, 0
+
+    def judged(self, x: Array, off: Collection[int] = ()) -> Pool:
+        """Solve for the linear entries of some points, but for those switched `off`."""
+        flat = x.reshape(len(x), -1).copy()
+        flat[list(off)] = 0
+        linear = [entry for entry in self.plan.linear if entry not in off]
+        value = (
+            solve_linear(self.batch, flat, linear) if linear else self.batch.value(flat)
+        )
+        shape = x.shape[1:]
+        return Pool(flat.reshape(x.shape), value.reshape(shape), np.zeros(shape, bool))
+
+    def scan(
+        self,
+        parent: Array,
+        slots: Sequence[Slot],
+        count: int,
+        off: Collection[int] = (),
+    ) -> Pool:
+        """Try values for some slots, with the others as in a parent for each set."""
+        x = np.repeat(parent[:, None], count, axis=1)
+        spread = iter(draws.spread_evenly(count, len(slots), self._turn))
+        self._turn += 1
+        without = self._without(parent, slots, off)
+        for level, (_, alike) in enumerate(groupby(slots, lambda s: s.role.depth)):
+            inputs = self.batch.inputs(x if level else x[:, :1])
+            for slot in alike:
+                x[slot.entries, :] = self._draw(slot, inputs, next(spread), without)
+        return self.judged(x, off)
+
+    def refine(self, pool: Pool, iterations: int, held: Collection[int] = ()) -> Pool:
+        """Descend from every candidate at once."""
+        batch, plan = self.batch, self.plan
+        free = [entry for entry in plan.smooth if entry not in held]
+        linear = [entry for entry in plan.linear if entry not in held]
+        if len(free) == len(linear):
+            return pool
+        if kinked := self.model.rounded is not None and not batch.squares:
+            kinks = batch.kinks(pool.best().x[:, 0])
+            batch = batch.rounded([ROUNDING * _typical(kink) for kink in kinks])
+        ends = minimise(
+            batch,
+            pool.x.reshape(len(pool.x), -1),
+            free,
+            tolerance=TOLERANCE,
+            iterations=iterations,
+            linear=linear,
+            logarithmic=plan.logarithmic,
+        )
+        value = self.batch.value(ends.x) if kinked else ends.value
+        x, shape = ends.x.reshape(pool.x.shape), pool.value.shape
+        value = np.where(self._aliased(x), np.inf, value.reshape(shape))
+        # Where a row lies on a kink or an edge, the loss may have had no derivative.
+        stay = (
+            pool.value < value - 1e-6 * np.abs(pool.value)
+            if kinked
+            else value == np.inf
+        )
+        return Pool(
+            np.where(stay, pool.x, x),
+            np.where(stay, pool.value, value),
+            ends.settled.reshape(shape) & ~stay,
+        )
+
+    def input_of(self, slot: Slot, inputs: Sequence[Array | None]) -> Array:
+        """Return a slot's input by row, candidate and data set."""
+        u = inputs[slot.place]
+        return np.ones((1, 1, 1)) if u is None else draws.finite(u[slot.part % len(u)])
+
+    def _draw(
+        self,
+        slot: Slot,
+        inputs: Sequence[Array | None],
+        q: Array,
+        without: Array | None,
+    ) -> Array:
+        role, region, kind = slot.role, self.batch.region, slot.role.kind
+        if kind == "weight":
+            return self._weights(slot, inputs[slot.place], len(q))
+        u = self.input_of(slot, inputs)
+        if kind == "frequency":
+            choices = frequency(*self._signal(slot, u, without), q)
+        elif kind in ("location", "threshold", "level"):
+            guided = without is not None and kind == "location"
+            guide = self.batch.residuals(without) if guided else None
+            choices = draws.location(u, q, guide)
+        elif kind == "number":
+            choices = draws.number(q)
+        else:
+            choices = getattr(draws, "rate" if kind == "width" else kind)(u, q)
+        low, high = -np.inf, np.inf
+        if region is not None:
+            entries = list(slot.entries)
+            low, high = region.low[entries].max(), region.high[entries].min()
+        return draws.parameter_for(role, choices, low, high, q)
+
+    def _weights(self, slot: Slot, features: Array | None, count: int) -> Array:
+        """Zero suits the weights of features, unless the prediction can turn."""
+        drawn = np.zeros((len(slot.entries), count, 1))
+        if (
+            features is not None
+            and len(features) == len(drawn)
+            and not self.model.monotone
+        ):
+            drawn = draws.weights(features, self._turn + slot.place, count)
+            drawn[:, 0] = 0
+        if (region := self.batch.region) is None:
+            return drawn
+        limits = region[np.array(slot.entries)]
+        return np.asarray(limits.clip(drawn.T).T)
+
+    def _without(
+        self, parent: Array, slots: Sequence[Slot], off: Collection[int]
+    ) -> Array | None:
+        """Return the best fit without the terms of these slots, if it can guide them."""
+        guided = any(slot.role.kind in ("location", "frequency") for slot in slots)
+        if not (guided and self.batch.squares) or self.model.monotone:
+            return None
+        drawn = {entry for slot in slots for entry in slot.entries}
+        own = [e for term in self.plan.terms if drawn.intersection(term) for e in term]
+        rest = self.judged(parent[:, None], {*off, *own}.intersection(self.plan.linear))
+        return rest.x[:, 0] if np.isfinite(rest.value).all() else None
+
+    def _signal(
+        self, slot: Slot, u: Array, without: Array | None
+    ) -> tuple[Array, Array | None]:
+        """Return a frequency's input, and what is left to explain, on all the rows."""
+        if without is None:
+            return u[:, 0], self.batch.column("y") if self.model.regression else None
+        if self.survey is not self.batch:
+            u = self.input_of(slot, self.survey.inputs(without[:, None]))
+        return u[:, 0], self.survey.residuals(without)
+
+    def _aliased(self, x: Array) -> Array | bool:
+        """Tell the points at which a frequency lies above Nyquist's limit."""
+        found: Array | bool = False
+        for slot in self.plan.of_kind("frequency"):
+            u = self.input_of(slot, self.survey.inputs(x[:, :1]))[:, 0]
+            g = draws.g_of(slot.role, x[slot.entries[0]])
+            found = found | (np.abs(g) > nyquist(u) * (1 + 1e-6))
+        return found
+
+
+def _typical(distances: Array) -> Array:
+    middle = np.median(np.abs(distances), axis=0)
+    middle = np.where(middle > 0, middle, np.abs(distances).mean(axis=0))
+    return np.where(middle > 0, middle, 1.0)
