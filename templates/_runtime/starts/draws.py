@@ -118,12 +118,20 @@ def rate(u: Array, q: Array) -> Choices:
 
 
 def offset(u: Array, q: Array) -> Choices:
-    """Draw past either end of the input, from very near to far away."""
+    """Draw past either end of the input, from very near to far away.
+
+    An input such as 1/x, which passes through infinity, has its ends on each side of 0.
+    So where it has both signs, every other draw is there.
+    """
     least, most = u.min(axis=0), u.max(axis=0)
     span = np.where(most > least, most - least, np.abs(most))
-    distance = span * 10 ** (4 * (2 * q % 1) - 3)
+    side, share = np.where(q < 0.5, 1, -1), 2 * q % 1
+    distance = span * 10 ** (4 * share - 3)
     above, below = most + distance, least - distance
-    return np.where(q < 0.5, above, below), np.where(q < 0.5, below, above)
+    near_zero = side * np.abs(u).min(axis=0) * 10 ** (2.5 * share - 2)
+    split = (least * most < 0) & (np.arange(len(q))[:, None] % 2 == 1)
+    first = np.where(split, near_zero, np.where(side > 0, above, below))
+    return first, np.where(side > 0, below, above)
 
 
 def phase(u: Array, q: Array) -> Choices:
