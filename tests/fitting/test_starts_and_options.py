@@ -11,10 +11,10 @@ def test_a_decay_needs_no_start_in_any_units(decay, decaying, time, height):
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e4])
-@pytest.mark.parametrize("top, bottom", [(100, 5), (0.1, 2)])
-def test_a_dose_response_needs_no_start(build, rng, unit, top, bottom):
+@pytest.mark.parametrize("top, bottom, hill", [(100, 5, 1.3), (2, 0.1, -1.3)])
+def test_a_dose_response_needs_no_start(build, rng, unit, top, bottom, hill):
     x = np.r_[0, np.logspace(-2, 2, 11)] * unit
-    truth = {"bottom": bottom, "top": top, "ec50": 0.7 * unit, "hill": 1.3}
+    truth = {"bottom": bottom, "top": top, "ec50": 0.7 * unit, "hill": hill}
     model = build("dose_response")
     y = model.predict(truth, x) + rng.normal(size=12) * abs(top - bottom) / 50
     near = model.fit(x, y, start=truth)
