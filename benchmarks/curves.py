@@ -63,45 +63,94 @@ def ranges(**ends: Any) -> dict[str, Any]:
 
 
 TURN = (-3, 3)
-# fmt: off
 # The search was developed against these.
 TUNED = {
-    "sine": Family("c + a*sin(w*t + p)",
-        ranges(c=(-5, 5), a=(1, 3), w=(0.3, 5), p=TURN), even(0, 50, 120), 0.3),
-    "sine, uneven times": Family("c + a*cos(2*pi*t/T + p)",
-        ranges(c=(10, 20), a=(1, 3), T=(3, 90), p=TURN), uneven(5e4, 5.04e4, 150), 0.3),
-    "damped sine": Family("c + a*exp(-t/tau)*sin(2*pi*f*t + p)",
+    "sine": Family(
+        "c + a*sin(w*t + p)",
+        ranges(c=(-5, 5), a=(1, 3), w=(0.3, 5), p=TURN),
+        even(0, 50, 120),
+        0.3,
+    ),
+    "sine, uneven times": Family(
+        "c + a*cos(2*pi*t/T + p)",
+        ranges(c=(10, 20), a=(1, 3), T=(3, 90), p=TURN),
+        uneven(5e4, 5.04e4, 150),
+        0.3,
+    ),
+    "damped sine": Family(
+        "c + a*exp(-t/tau)*sin(2*pi*f*t + p)",
         ranges(c=(0, 1), a=(1, 3), tau=(30, 200), f=(0.01, 0.11), p=TURN),
-        even(0, 236, 60)),
-    "two sines": Family("a*sin(u*t + p) + b*sin(v*t + q)",
+        even(0, 236, 60),
+    ),
+    "two sines": Family(
+        "a*sin(u*t + p) + b*sin(v*t + q)",
         ranges(a=(1, 3), u=(0.5, 3), p=TURN, b=(0.4, 1), v=(0.5, 6), q=TURN),
-        even(0, 40, 200), 0.2),
-    "narrow peak": Family("c + a*exp(-(t - m)^2/(2*s^2))",
-        ranges(c=(5, 10), a=(2, 5), m=(410, 690), s=(0.8, 2)), even(400, 700, 400), 0.5),
-    "overlapping peaks": Family("a*exp(-((t - m)/s)^2) + b*exp(-((t - n)/u)^2) + c",
-        ranges(a=(2, 5), m=(40, 48), s=(4, 9), b=(1, 4), n=(52, 60), u=(3, 8), c=(0, 1)),
-        even(0, 100, 150), 0.05),
-    "vector of peaks": Family("sum(a*exp(-((t - m)/s)^2))",
+        even(0, 40, 200),
+        0.2,
+    ),
+    "narrow peak": Family(
+        "c + a*exp(-(t - m)^2/(2*s^2))",
+        ranges(c=(5, 10), a=(2, 5), m=(410, 690), s=(0.8, 2)),
+        even(400, 700, 400),
+        0.5,
+    ),
+    "overlapping peaks": Family(
+        "a*exp(-((t - m)/s)^2) + b*exp(-((t - n)/u)^2) + c",
+        ranges(
+            a=(2, 5), m=(40, 48), s=(4, 9), b=(1, 4), n=(52, 60), u=(3, 8), c=(0, 1)
+        ),
+        even(0, 100, 150),
+        0.05,
+    ),
+    "vector of peaks": Family(
+        "sum(a*exp(-((t - m)/s)^2))",
         ranges(a=[(1, 5)] * 3, m=[(440, 500), (520, 580), (600, 660)], s=[(8, 30)] * 3),
-        even(400, 700, 200)),
-    "peak on a slope": Family("a/(1 + ((t - m)/g)^2) + b*t + c",
+        even(400, 700, 200),
+    ),
+    "peak on a slope": Family(
+        "a/(1 + ((t - m)/g)^2) + b*t + c",
         ranges(a=(-6, -2), m=(1010, 1090), g=(0.5, 5), b=(0, 0.1), c=(0, 9)),
-        even(1000, 1100, 200)),
-    "step": Family("a + c*(t > k)",
-        ranges(a=(-2, 2), c=(1, 3), k=(10, 90)), uneven(0, 100, 300), 0.7),
-    "broken stick": Family("a + b*t + c*max(t - k, 0)",
-        ranges(a=(0, 5), b=(-1, 1), c=(1, 3), k=(20, 80)), uneven(0, 100, 80)),
-    "three rates": Family("a*exp(-u*t) + b*exp(-v*t) + c*exp(-w*t)",
+        even(1000, 1100, 200),
+    ),
+    "step": Family(
+        "a + c*(t > k)",
+        ranges(a=(-2, 2), c=(1, 3), k=(10, 90)),
+        uneven(0, 100, 300),
+        0.7,
+    ),
+    "broken stick": Family(
+        "a + b*t + c*max(t - k, 0)",
+        ranges(a=(0, 5), b=(-1, 1), c=(1, 3), k=(20, 80)),
+        uneven(0, 100, 80),
+    ),
+    "three rates": Family(
+        "a*exp(-u*t) + b*exp(-v*t) + c*exp(-w*t)",
         ranges(a=(1, 3), u=(0.05, 0.1), b=(1, 3), v=(0.5, 1), c=(1, 3), w=(5, 10)),
-        by_factors(0.01, 60, 80), 0.01),
-    "growth by year": Family("K/(1 + a*exp(-r*(t - 1900)))",
-        ranges(K=(100, 300), a=(10, 90), r=(0.04, 0.1)), even(1900, 2020, 25), 0.03),
-    "growth by raw year": Family("K/(1 + exp(b - r*t))",
-        ranges(K=(100, 300), b=(97, 99), r=(0.0498, 0.0502)), even(1900, 2020, 25), 0.03),
-    "doses in molar": Family("lo + (hi - lo)/(1 + (t/e)^h)",
+        by_factors(0.01, 60, 80),
+        0.01,
+    ),
+    "growth by year": Family(
+        "K/(1 + a*exp(-r*(t - 1900)))",
+        ranges(K=(100, 300), a=(10, 90), r=(0.04, 0.1)),
+        even(1900, 2020, 25),
+        0.03,
+    ),
+    "growth by raw year": Family(
+        "K/(1 + exp(b - r*t))",
+        ranges(K=(100, 300), b=(97, 99), r=(0.0498, 0.0502)),
+        even(1900, 2020, 25),
+        0.03,
+    ),
+    "doses in molar": Family(
+        "lo + (hi - lo)/(1 + (t/e)^h)",
         ranges(lo=(0, 20), hi=(80, 110), e=(1e-8, 1e-6), h=(0.6, 3)),
-        by_factors(1e-10, 1e-4, 16)),
-    "peak, absolute error": Family("c + a*exp(-((t - m)/s)^2)",
-        ranges(c=(0, 9), a=(2, 5), m=(10, 90), s=(1, 6)), even(0, 100, 150), 0.3, "mae"),
+        by_factors(1e-10, 1e-4, 16),
+    ),
+    "peak, absolute error": Family(
+        "c + a*exp(-((t - m)/s)^2)",
+        ranges(c=(0, 9), a=(2, 5), m=(10, 90), s=(1, 6)),
+        even(0, 100, 150),
+        0.3,
+        "mae",
+    ),
 }
-# fmt: on

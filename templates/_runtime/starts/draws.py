@@ -82,7 +82,7 @@ def finite(u: Array) -> Array:
 
 
 def location(u: Array, q: Array, residuals: Array | None) -> Choices:
-    """Draw among the rows, half of the time in proportion to their squared residuals."""
+    """Draw among the rows, half of the time by the square of their residuals."""
     rows = len(u)
     if rows == 1:
         return u[0] * 10 ** (2 * q - 1), -u[0] * 10 ** (2 * q - 1)

@@ -1,4 +1,4 @@
-"""Starts that need no search: the user's, the spec's, and a network's random weights."""
+"""Starts that need no search: the user's, the spec's, and a network's weights."""
 
 from collections.abc import Mapping
 from functools import partial

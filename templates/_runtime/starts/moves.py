@@ -137,7 +137,7 @@ class Moves:
     def _without(
         self, parent: Array, slots: Sequence[Slot], off: Collection[int]
     ) -> Array | None:
-        """Return the best fit without the terms of these slots, if it can guide them."""
+        """Return the best fit without these slots' terms, if it can guide them."""
         guided = any(slot.role.kind in ("location", "frequency") for slot in slots)
         if not (guided and self.batch.squares) or self.model.monotone:
             return None

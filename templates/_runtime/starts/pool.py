@@ -40,7 +40,7 @@ class Pool:
         return self.pick(self.value.argsort(axis=0, kind="stable")[:count])
 
     def varied(self, count: int) -> "Pool":
-        """Return the best and, since those tend to share a valley, some further down."""
+        """Return the best and, as those tend to share a valley, some further down."""
         if count >= len(self):
             return self
         further = np.geomspace(1, max(len(self) // 3 - count, 1), count).astype(int) - 1

@@ -38,7 +38,7 @@ def is_searched(layout: Layout[Any]) -> bool:
 
 
 class Search:
-    """Looks for starts on each data set of a batch. `x` has the entries that are set."""
+    """Looks for starts on each data set of a batch. `x` has those that are set."""
 
     def __init__(
         self, batch: Batch, x: Array, unset: Array, survey: Batch | None = None
@@ -79,7 +79,7 @@ class Search:
     def answer(self, pool: Pool) -> Pool:
         """Return the one point to go on from, in the form that users expect."""
         if self.model.likelihood and not self.batch.squares:
-            # A density can grow without limit on one row. A regular minimum comes first.
+            # A density can grow without limit on one row, so regular minima win.
             regular = pool.settled | ~pool.settled.any(axis=0)
             pool = Pool(pool.x, np.where(regular, pool.value, np.inf), pool.settled)
         return canonical(self.moves, placed(self.moves, pool.best()))

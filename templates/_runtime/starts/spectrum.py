@@ -1,4 +1,4 @@
-"""Likely frequencies: the peaks of the residuals' periodogram, below Nyquist's limit."""
+"""Likely frequencies: peaks of the residuals' periodogram, below Nyquist's limit."""
 
 import numpy as np
 

@@ -14,7 +14,7 @@ ROUNDS = 12  # enough to close in on one gap among a billion
 
 
 def placed(moves: Moves, pool: Pool) -> Pool:
-    """Move each threshold of the best candidate to the gap between rows that fits best."""
+    """Move each threshold of the best candidate to the best gap between two rows."""
     slots = [slot for slot in moves.plan.of_kind("threshold") if len(slot.entries) == 1]
     best = pool.best()
     for _ in range(ROUNDS if slots else 0):
