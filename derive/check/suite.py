@@ -15,8 +15,9 @@ from derive.check.kinks import kink_outcomes, rounded_outcomes
 from derive.check.outside import outside_outcomes, outside_samples
 from derive.check.readings import Kernels, Public
 from derive.check.report import Check, counted, raised, written
-from derive.check.search import Search
+from derive.check.sampling import Sampler
 from derive.check.space import Sample, Space
+from derive.check.standalone import as_trainer, is_standalone
 from derive.errors import CheckError
 from derive.language import Problem
 
@@ -26,16 +27,14 @@ _Test = Callable[[], Iterable[Outcome]]
 
 @np.errstate(all="ignore")
 def check_module(
-    problem: Problem,
-    module: ModuleType,
-    *,
-    edges: bool = False,
-    standalone: bool = False,
+    problem: Problem, module: ModuleType, *, edges: bool = False
 ) -> list[Check]:
     """Compare a module with its formula, and with `edges` report its accuracy too.
 
-    A `standalone` module takes no weights, and has no Hessian and no kernels.
+    A standalone module takes no weights, and has no Hessian and no kernels.
     """
+    if standalone := is_standalone(module):
+        module = as_trainer(problem, module)
     space = Space(problem)
     if space.entries > MOST_ENTRIES:
         detail = (
@@ -43,9 +42,9 @@ def check_module(
             'sizes, as in shape = ["hidden"], and set them under [constants]'
         )
         return [Check(problem.name, "points", False, None, detail)]
-    search = Search(space)
+    sampler = Sampler(space)
     try:
-        samples = search.samples()
+        samples = sampler.samples()
     except CheckError as error:
         return [Check(problem.name, "points", False, None, str(error))]
 
@@ -61,16 +60,16 @@ def check_module(
 
     for sample in samples:
         public = Public(space, module, sample)
-        comparison = Comparison(space, sample, search.work)
+        comparison = Comparison(space, sample, sampler.work)
         inner = () if standalone else _inner_tests(public, comparison)
         for name, test in chain(_tests(public, comparison), inner):
             run(name, sample, test)
-    for sample in outside_samples(space, samples[0].rows, search.work):
+    for sample in outside_samples(space, samples[0].rows, sampler.work):
         public = Public(space, module, sample)
         run("domain", sample, partial(outside_outcomes, public, kernels=not standalone))
     checks = [_summary(problem, name, found) for name, found in results.items()]
     if edges and all(check.ok for check in checks):
-        checks.append(accuracy(space, module, samples, search.work, not standalone))
+        checks.append(accuracy(space, module, samples, sampler.work, not standalone))
     return checks
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache, lru_cache
+from itertools import cycle
 from typing import Any
 
 import mpmath
@@ -35,6 +36,12 @@ def _remembered(reference: Callable[..., Any], bits: int, *args: Any) -> Any:
     return reference(context(bits), *args)
 
 
+@cache
+def _blurs(bits: int) -> list[Any]:
+    """Return factors that are a few last places above 1, in a scrambled order."""
+    return [1 + context(bits).ldexp(2 + 7 * k % 31, 1 - bits) for k in range(31)]
+
+
 class Arithmetic:
     """Operations at one precision, whose rounding errors show.
 
@@ -45,7 +52,7 @@ class Arithmetic:
     def __init__(self, bits: int) -> None:
         self.bits = bits
         self.mp = context(bits)
-        self._count = 0
+        self._blurs = cycle(_blurs(bits))
 
     def number(self, value: Any) -> Any:
         if isinstance(value, Fraction):
@@ -53,8 +60,9 @@ class Arithmetic:
         return self.mp.mpf(value)
 
     def real(self, value: Any) -> Any:
-        value = self.mp.convert(value)
-        if not isinstance(value, self.mp.mpf) or self.mp.isnan(value):
+        if not isinstance(value, self.mp.mpf):
+            value = self.mp.convert(value)
+        if not isinstance(value, self.mp.mpf) or value != value:
             raise Undefined
         return value
 
@@ -63,7 +71,7 @@ class Arithmetic:
         return total if total - a == b and total - b == a else self._blur(total)
 
     def multiply(self, a: Any, b: Any) -> Any:
-        return self.mp.zero if a == 0 or b == 0 else a * b
+        return a * b if a and b else self.mp.zero
 
     def dot(self, a: Sequence[Any], b: Sequence[Any]) -> Any:
         total = self.mp.fdot(a, b)
@@ -75,32 +83,27 @@ class Arithmetic:
         return self.real(a / b)
 
     def power(self, base: Any, exponent: Any) -> Any:
-        if (base == 0 and exponent < 0) or self.mp.mag(exponent) > 64:
+        if (not base and exponent < 0) or self.mp.mag(exponent) > 64:
             raise Undefined
         result = self.real(base**exponent)
-        return result if base == 1 or self.mp.isint(exponent) else self._blur(result)
+        return result if self.mp.isint(exponent) or base == 1 else self._blur(result)
 
     def call(self, entry: Entry, *args: Any) -> Any:
         mp = self.mp
         if entry.exact:
             return self.real(entry.reference(mp, *args))
         slow = entry.is_slow and self.bits > SLOW_BITS
-        huge = any(mp.isfinite(arg) and mp.mag(arg) > _LARGEST for arg in args)
-        if slow or huge or entry.excludes(*args):
+        sizes = [size for size in map(mp.mag, args) if isinstance(size, int)]
+        if slow or max(sizes, default=0) > _LARGEST or entry.excludes(*args):
             raise Undefined
         try:
             result = self.real(_remembered(entry.reference, self.bits, *args))
         except (ValueError, ArithmeticError, mpmath.libmp.NoConvergence):
             raise Undefined from None
-        at_limit = all(arg == 0 or not mp.isfinite(arg) for arg in args)
-        return result if at_limit else self._blur(result)
+        return self._blur(result) if sizes else result  # 0 and infinity have no size.
 
     def _blur(self, value: Any) -> Any:
-        self._count += 1
-        places = 2 + self._count * 7 % 31
-        if not self.mp.isfinite(value):
-            return value
-        return value + self.mp.ldexp(value * places, -self.bits)
+        return value * next(self._blurs)
 
 
 def settle(

@@ -23,6 +23,7 @@ from derive.language import functions as f
         (candidates.difference_of_logs, "log(2 + z^2) - log(2 + 3*z^2)"),
         (candidates.log_of_sizes, "log(expm1(z)/z)"),
         (candidates.pole_of_gamma, "digamma(exp(z))*exp(z)"),
+        (candidates.lambert_in_logs, "lambertw(exp(z))"),
         (power_series, "exp(z) - 1 - z"),
         (power_series, "log(softplus(z))"),
     ],
@@ -35,11 +36,10 @@ def test_rule_gives_an_equal_form_that_loses_less(read, rule, typed):
         map(canonical, rule(expr)), key=lambda x: sum(measure.losses(x).values())
     )
     assert sum(measure.losses(form).values()) < sum(before.values()) - 10
-    sound = ~measure.doubts(expr) & ~measure.doubts(form)
+    old, new = measure.floats(expr), measure.floats(form)
+    sound = ~old.doubtful & ~new.doubtful
     assert sound.any()
-    assert measure.floats(form)[sound] == pytest.approx(
-        measure.floats(expr)[sound], 1e-9
-    )
+    assert new.value[sound] == pytest.approx(old.value[sound], 1e-9)
 
 
 def test_an_exact_zero_beats_the_log_of_zero(read):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from derive.check import check_module
-from derive.check.search import Search
+from derive.check.sampling import Sampler
 from derive.check.space import Space
 from derive.driver import trainer_of
 from derive.language import load, problem_of
@@ -19,7 +19,7 @@ def spec_of(model, params="a", loss="mse", **keys):
 
 
 def rows_of(*args, **keys):
-    samples = Search(Space(problem_of(spec_of(*args, **keys)))).samples()
+    samples = Sampler(Space(problem_of(spec_of(*args, **keys)))).samples()
     rows = [row for sample in samples for row in sample.rows]
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
@@ -133,12 +133,12 @@ def test_fixed_sizes_beyond_the_limit_are_refused():
 
 def test_the_points_do_not_depend_on_the_hash_seed():
     script = """
-from derive.check.search import Search
+from derive.check.sampling import Sampler
 from derive.check.space import Space
 from derive.language import load, problem_of
 model = "where(x > 50, a, b*log(t - 9)) + abs(c + 70)"
 problem = problem_of(load(model=model, loss="mse", params="a,b,c"))
-print(Search(Space(problem)).samples())
+print(Sampler(Space(problem)).samples())
 """
     first, second = (
         subprocess.check_output(

@@ -7,7 +7,7 @@ further rewritings, and keeps those that measure better.
 from derive.calculus.stable.algebra import is_positive
 from derive.calculus.stable.canonical import canonical, canonical_reasons
 from derive.calculus.stable.measure import differ, keeps_digits
-from derive.calculus.stable.search import Form, stable_form
+from derive.calculus.stable.selection import Form, stable_form
 from derive.calculus.stable.values import constant_value
 
 __all__ = [

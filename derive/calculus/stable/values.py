@@ -1,92 +1,111 @@
-"""The value of a pointwise expression: exactly, and as floats would have it.
-
-Functions are rounded from mpmath, so that no choice depends on the machine's libm.
-"""
+"""The exact value of a pointwise expression, or its limit."""
 
 import operator
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, reduce
-from math import inf, isnan, nan
-from typing import Any
+from math import nan
+from typing import Any, NamedTuple
 
-import numpy as np
 import sympy
 
-from derive.calculus.ordering import Arithmetic as FloatOperation
 from derive.language import functions as f
 from derive.language.precision import Arithmetic, Undefined, context, settle
-from derive.language.quantities import MEMO, Expr, Quantity
+from derive.language.quantities import MEMO, Expr, Quantity, subexpressions
 
 Point = Mapping[Quantity, Any]
 _MOST_BITS = 1600  # Enough to subtract two numbers that agree to 300 digits.
 _MOST_BITS_IF_SLOW = 256
-_OPERATORS: dict[str, Any] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "neg": operator.neg,
-    "sqrt": np.sqrt,
-}
+
+
+class _Step(NamedTuple):
+    """A part of an expression, with its arguments' places in the list of steps.
+
+    Attributes:
+        nudged: The arguments that stand for a small number where they are 0.
+    """
+
+    part: Expr
+    places: tuple[int, ...]
+    nudged: tuple[int, ...]
+
+
+@lru_cache(MEMO)
+def _steps(expr: Expr) -> list[_Step]:
+    parts = subexpressions(expr)
+    place = {part: i for i, part in enumerate(parts)}
+
+    def step(part: Expr) -> _Step:
+        plain = part.is_Add or (isinstance(part, f.Pointwise) and part.entry.exact)
+        flat = (*f.CONDITIONS, f.step, f.sign, f.where)  # These are 0 all around.
+        nudged = (arg for arg in part.args if not (plain or isinstance(arg, flat)))
+        return _Step(part, *(tuple(map(place.get, x)) for x in (part.args, nudged)))
+
+    return list(map(step, parts))
 
 
 def exact(expr: Expr, point: Point, arithmetic: Arithmetic, nudge: Any = 0) -> Any:
     """Evaluate in mpmath; NaN where undefined.
 
-    With `nudge`, a factor or an argument that is 0 is taken for that much instead,
-    unless it is a comparison or another function that is 0 all around.
+    With `nudge`, a factor or an argument that is 0 is taken for that much instead.
     """
-    mp, known = arithmetic.mp, {}
-    zeros: dict[Expr, int] = {}
+    mp = arithmetic.mp
+    values: list[Any] = []  # None where undefined
+    zeros: dict[int, Any] = {}
 
-    def operand(part: Expr) -> Any:
-        number = value(part)
-        flat = isinstance(part, (*f.CONDITIONS, f.step, f.sign, f.where))
-        if not nudge or number != 0 or flat:
-            return number
+    def beside_zero(place: int) -> Any:
         # Each zero is approached at a pace of its own, so that x/(x + k) has no limit.
-        return nudge * (1 - mp.mag(nudge) * zeros.setdefault(part, len(zeros)) / 64)
+        return zeros.setdefault(place, nudge * (1 - mp.mag(nudge) * len(zeros) / 64))
 
-    def compute(part: Expr) -> Any:
-        if isinstance(part, Quantity):
-            return mp.mpf(point[part])
-        if part.is_Rational:
-            return mp.mpf(part.p) / part.q
-        if not part.args:
-            return +mp.pi if part is sympy.pi else mp.nan
-        if isinstance(part, f.where):
-            test = value(part.args[0])
-            return test if mp.isnan(test) else value(part.args[1 if test else 2])
-        plain = part.is_Add or (isinstance(part, f.Pointwise) and part.entry.exact)
-        args = [value(arg) if plain else operand(arg) for arg in part.args]
-        if any(map(mp.isnan, args)):
-            return mp.nan
-        if nudge and isinstance(part, f.log1p) and args[0] == -1:
-            return mp.log(nudge)
-        if part.is_Add:
-            return reduce(arithmetic.add, args)
-        if part.is_Mul or isinstance(part, f.times):
-            return reduce(operator.mul, args)
-        return (
-            arithmetic.power(*args)
-            if part.is_Pow
-            else arithmetic.call(part.entry, *args)
-        )
-
-    def value(part: Expr) -> Any:
-        if part not in known:
-            try:
-                known[part] = compute(part)
-            except Undefined:
-                known[part] = mp.nan
-        return known[part]
-
-    return value(expr)
+    for part, places, nudged in _steps(expr):
+        args = [values[i] for i in places]
+        for k, i in enumerate(places) if nudge else ():
+            if i in nudged and args[k] is not None and not args[k]:
+                args[k] = beside_zero(i)
+        try:
+            if isinstance(part, Quantity):
+                value = _number(point[part], arithmetic.bits)
+            elif isinstance(part, f.where) and args[0] is not None:
+                value = args[1 if args[0] else 2]
+            elif any(arg is None for arg in args):
+                value = None
+            elif nudge and isinstance(part, f.log1p) and args[0] == -1:
+                value = mp.log(nudge)
+            else:
+                value = applied(part, args, arithmetic)
+        except Undefined:
+            value = None
+        values.append(value)
+    return mp.nan if values[-1] is None else values[-1]
 
 
+@lru_cache(MEMO)
+def _number(value: Any, bits: int) -> Any:
+    return context(bits).mpf(value)
+
+
+def applied(part: Expr, args: Sequence[Any], arithmetic: Arithmetic) -> Any:
+    """Return a constant, or the result of an expression's outermost operation."""
+    if part.is_Mul or isinstance(part, f.times):
+        return arithmetic.real(reduce(operator.mul, args))
+    if part.is_Add:
+        return reduce(arithmetic.add, args)
+    if part.is_Rational:
+        whole = _number(part.p, arithmetic.bits)
+        return whole if part.q == 1 else whole / part.q
+    if part.is_Pow:
+        return arithmetic.power(*args)
+    if isinstance(part, f.Pointwise):
+        return arithmetic.call(part.entry, *args)
+    if part is sympy.pi:
+        return +arithmetic.mp.pi
+    raise Undefined
+
+
+@lru_cache(MEMO)
 def is_slow(expr: Expr) -> bool:
     """Say whether mpmath takes long over an expression in high precision."""
-    return any(function.entry.is_slow for function in expr.atoms(f.Pointwise))
+    parts = subexpressions(expr)
+    return any(isinstance(part, f.Pointwise) and part.entry.is_slow for part in parts)
 
 
 def true_value(expr: Expr, point: Point) -> float:
@@ -114,37 +133,3 @@ def constant_value(expr: Expr) -> float:
         return float(context(128).mpf(expr.p) / expr.q)
     first = exact(expr, {}, Arithmetic(128))
     return true_value(expr, {}) if context(128).isfinite(first) else float(first)
-
-
-def rounded(operation: Expr, args: Sequence[Any]) -> Any:
-    """Apply one operation of an ordered expression to arrays of floats."""
-    if isinstance(operation, FloatOperation) and operation.sign != "**":
-        return _OPERATORS[operation.sign](*args)
-    if isinstance(operation, f.where):
-        return np.where(*args)
-    if isinstance(operation, f.series):
-        return operation.entry.reference(None, *args)
-    if isinstance(operation, FloatOperation) and operation.args[1] == 2:
-        return args[0] * args[0]
-    rows = zip(*(arg.tolist() for arg in args), strict=True)
-    return np.array([_rounded(operation.func, *row) for row in rows])
-
-
-@lru_cache(4 * MEMO)
-def _rounded(function: Any, *args: float) -> float:
-    mp = context(64)
-    if function is f.times or function in f.CONDITIONS:
-        return float(function.entry.reference(mp, *args))
-    if any(map(isnan, args)):
-        return nan
-    numbers = [mp.mpf(arg) for arg in args]
-    try:
-        if issubclass(function, FloatOperation):
-            value = inf if args[0] == 0 and args[1] < 0 else numbers[0] ** numbers[1]
-        elif function.entry.excludes(*args):
-            return nan
-        else:
-            value = function.entry.reference(mp, *numbers)
-        return float(value)
-    except (TypeError, ValueError, ArithmeticError):
-        return nan

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress
-from math import isfinite
-from typing import NamedTuple
+from math import comb, isfinite
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
@@ -12,7 +12,8 @@ import sympy
 from derive.calculus.stable import candidates
 from derive.calculus.stable.algebra import size, substituted
 from derive.calculus.stable.canonical import canonical
-from derive.calculus.stable.measure import Measure, cost
+from derive.calculus.stable.floats import Floats
+from derive.calculus.stable.measure import ALL_BITS, Measure, cost
 from derive.calculus.stable.series import power_series
 from derive.calculus.stable.tails import limit_and_tail
 from derive.calculus.stable.values import constant_value, exact, true_value
@@ -20,12 +21,17 @@ from derive.language import functions as f
 from derive.language.precision import Arithmetic
 from derive.language.quantities import MEMO, Expr, quantities, subexpressions
 
+_RULES = (*candidates.RULES, power_series)
 _MOST_ROUNDS = 10
 _MOST_PARTS = 90  # of what a rule is tried on
-_MOST_EFFORT = 15_000  # parts of all the candidates that are measured
+# Effort is counted in parts of expressions, so that all machines choose alike. Each
+# amount is shared by a stage's derivatives of one order, however many it has.
+_EFFORT = (2_000, 3_000, 3_000)
+_EXACT_EFFORT = 2  # times as much, since evaluating a part is quicker than rewriting it
 _LEAST_GAIN = 10.0  # bits, over all points; less may be luck in the rounding
 # A second form for one value of a datum slows every row, so it must gain much.
 _LEAST_GAIN_FOR_ONE_VALUE = 50.0
+_MOST_LIMITS = 6  # points at which a product is seen to tend to 0
 _BESIDE_ZERO = 0.3  # A NaN that is gone with this datum was due to its being 0.
 _ZERO = (
     "A factor that is exactly 0 makes the product 0, even beside log 0 or an overflow."
@@ -43,8 +49,11 @@ class Form(NamedTuple):
     reasons: tuple[str, ...] = ()
 
 
-def stable_form(expr: Expr, *, derivative: bool = False) -> Form:
-    """Rewrite a pointwise expression in canonical form, for as long as that pays."""
+def stable_form(expr: Expr, *, derivative: int = 0) -> Form:
+    """Rewrite a pointwise expression in canonical form, for as long as that pays.
+
+    `derivative` is its order as a derivative: 0 for a value.
+    """
     if not (expr.args and quantities(expr)):
         return Form(expr)
     # Ten terms of one shape, as in a sum of peaks, then need one search.
@@ -55,11 +64,12 @@ def stable_form(expr: Expr, *, derivative: bool = False) -> Form:
 
 
 @lru_cache(MEMO)
-def _searched(expr: Expr, derivative: bool) -> Form:
-    search = _Search(expr)
+def _searched(expr: Expr, order: int) -> Form:
+    inputs = max(sum(symbol.active for symbol in quantities(expr)), 1)
+    search = _Search(expr, _EFFORT[order] // comb(inputs + order - 1, order))
     search.run()
     # Only derivatives: an error that is infinite in some row must stay so.
-    return search.vanishing() if derivative else search.best
+    return search.vanishing() if order else search.best
 
 
 @lru_cache(MEMO)
@@ -74,10 +84,11 @@ def _is_real(expr: Expr) -> bool:
 
 
 class _Search:
-    def __init__(self, expr: Expr) -> None:
-        self.measure = Measure(expr)
+    def __init__(self, expr: Expr, effort: int) -> None:
+        self.measure = Measure(expr, _EXACT_EFFORT * effort)
         self.best = Form(expr)
-        self.effort = 0
+        self.effort = effort  # that is left
+        self.tried: set[tuple[candidates.Rule, Expr]] = set()
 
     def run(self) -> None:
         self.economise()
@@ -96,15 +107,15 @@ class _Search:
         (form, reasons), start = self.best, self.measure.expr
         symbols = quantities(start)
         moving = [symbol for symbol in symbols if symbol.active]
-        values = self.measure.floats(form)
+        values = self.measure.floats(form).value
         broken = [self.measure.points[i] for i in np.flatnonzero(np.isnan(values))]
         for datum in (symbol for symbol in symbols if symbol.role == "data"):
             # That t^p has no limit at t = p = 0 says nothing of t = 0 alone.
             points = [p for p in broken if not p[datum] and all(map(p.get, moving))]
             if not points:
                 continue
-            beside = Measure(start, [p | {datum: _BESIDE_ZERO} for p in points])
-            caused = compress(points, np.isfinite(beside.floats(self.best.expr)))
+            beside = Floats([p | {datum: _BESIDE_ZERO} for p in points])
+            caused = compress(points, np.isfinite(beside.of(self.best.expr).value))
             limits = [true_value(start, point) for point in caused]
             if 0 in limits and not any(abs(limit) > 0 for limit in limits):
                 form = f.where(f.equal(datum, 0), f.finite(form), form)
@@ -113,14 +124,15 @@ class _Search:
 
     def score(self, form: Expr) -> float:
         lost = self.measure.losses(form)
-        return sum(lost.values()) + _LEAST_GAIN * self.measure.sources_of_nan(
-            form, list(lost)
-        )
+        # Mending one of several steps that make a NaN is progress too.
+        nans = self.measure.floats(form).nans_at(list(lost))
+        return sum(lost.values()) + _LEAST_GAIN * nans
 
     def economise(self) -> None:
         """Share one exponential among all the sigmoids and softpluses of a margin."""
         rule, start = limit_and_tail, self.best.expr
-        for form in _forms(rule, start) if size(start) <= _MOST_PARTS else ():
+        alone = sum(symbol.active for symbol in quantities(start)) == 1
+        for form in _forms(rule, start) if alone and size(start) <= _MOST_PARTS else ():
             cheaper = cost(form) < cost(self.best.expr) and not form.has(f.where)
             if cheaper and self.score(form) <= self.score(start):
                 self.best = Form(form, (rule.__doc__ or "",))
@@ -131,11 +143,10 @@ class _Search:
         ranked: list[tuple[float, int, Form]] = []
         doubtful = set(self.measure.losses(self.best.expr))
         for option in options:
-            self.effort += size(option.expr)
-            if self.effort > _MOST_EFFORT:
-                break
-            score = self.score(option.expr)
-            if score <= bar and self.measure.ruined(option.expr) <= doubtful:
+            if (score := self.score(option.expr)) > bar:
+                continue
+            lost = self.measure.losses(option.expr)
+            if all(i in doubtful or bits < ALL_BITS for i, bits in lost.items()):
                 ranked.append((score + cost(option.expr) / 4, len(ranked), option))
         if ranked:
             form, reasons = min(ranked)[2]
@@ -143,27 +154,39 @@ class _Search:
         return bool(ranked)
 
     def rewritings(self, failing: list[int]) -> Iterator[Form]:
-        whole = self.best.expr
+        """Try each rule on each part that goes wrong, the innermost first."""
+        whole, floats = self.best.expr, self.measure.floats
         for part in subexpressions(whole):
             small = part.args and size(part) <= _MOST_PARTS
             if isinstance(part, f.where | f.times) or not small:
                 continue
-            if self.measure.doubts(part)[failing].any():
-                for rule in (*candidates.RULES, power_series):
-                    for form in _forms(rule, part):
-                        yield Form(
-                            substituted(whole, part, form), (rule.__doc__ or "",)
-                        )
+            old = floats(part)
+            for rule in _RULES if old.doubtful[failing].any() else ():
+                if self.effort <= 0:
+                    return
+                forms = _forms(rule, part)
+                if (rule, part) not in self.tried:
+                    self.tried.add((rule, part))
+                    self.effort -= size(part) // 4 + sum(map(size, forms))
+                for form in forms:
+                    if floats(form).may_improve_on(old, failing):
+                        self.effort -= size(whole) // 4
+                        reason = rule.__doc__ or ""
+                        yield Form(substituted(whole, part, form), (reason,))
 
     def guarded(self, failing: list[int]) -> Iterator[Form]:
         """Let an exact 0 win a product, if that is the limit wherever it is tried."""
-        whole, floats = self.best.expr, self.measure.floats
+        whole = self.best.expr
+
+        def floats(part: Expr) -> Any:
+            return self.measure.floats(part).value
+
         for part in subexpressions(whole):
             if not (part.is_Mul and np.isnan(floats(part))[failing].any()):
                 continue
             for factor in part.args:
                 at = np.flatnonzero(np.isnan(floats(part)) & (floats(factor) == 0))
-                points = [self.measure.points[i] for i in at]
+                points = [self.measure.points[i] for i in at[:_MOST_LIMITS]]
                 zero = any(exact(factor, p, Arithmetic(128)) == 0 for p in points)
                 if zero and not any(abs(true_value(part, p)) > 0 for p in points):
                     rest = sympy.Mul(*(x for x in part.args if x != factor))
