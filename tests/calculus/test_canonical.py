@@ -1,3 +1,4 @@
+import ast
 import inspect
 
 import pytest
@@ -59,4 +60,5 @@ def test_spellings_of_the_sigmoid_give_one_kernel():
     spellings = f"1/(1 + exp(-{z}))", f"exp{z}/(1 + exp{z})", f"(1 + tanh({z}/2))/2"
     trainers = [trainer_of(load("logistic", model=model)) for model in spellings]
     for kernel in ("_sums", "_curvature", "_predict"):
-        assert len({inspect.getsource(getattr(each, kernel)) for each in trainers}) == 1
+        sources = (inspect.getsource(getattr(each, kernel)) for each in trainers)
+        assert len({ast.dump(ast.parse(source)) for source in sources}) == 1

@@ -93,7 +93,7 @@ class Floats:
         value = _rounded(part, values)
         nans = {step: at for each in earlier for step, at in each.items()}
         if isinstance(part, f.where):
-            error = np.where(values[0], *errors[1:]) + errors[0]
+            error = np.where(values[0], *errors[1:])
             undefined = np.where(values[0], *outside[1:]) | outside[0]
             return Rounded(value, error, undefined, nans)
         undefined = np.logical_or.reduce(outside)
@@ -116,8 +116,9 @@ def _error(part: Expr, value: Any, args: Sequence[Any], errors: Sequence[Any]) -
         return (
             errors[0] + errors[1] + np.maximum(abs(value - a - b), abs(value - b - a))
         )
-    if isinstance(part, (*f.CONDITIONS, f.sign, f.floor)):
-        return np.where(np.isnan(args).any(0), nan, 0.0)
+    if isinstance(part, (*f.CONDITIONS, f.sign)):
+        gap = abs(a - b) if len(args) > 1 else abs(a)
+        return np.where((gap > sum(errors)) | (sum(errors) == 0), 0.0, nan)
     if isinstance(part, f.maximum | f.minimum | f.larger):
         return np.where(value == a, errors[0], errors[1])
     if sign == "*" or isinstance(part, f.times):
