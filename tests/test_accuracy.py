@@ -8,7 +8,10 @@ from benchmarks.accuracy import CASES, ORDERS, score
 
 @pytest.mark.parametrize(
     ("name", "least"),
-    [("accuracy.json", (100, 99.7, 100)), ("accuracy_unseen.json", (99.85, 99.85, 99.85))],
+    [
+        ("accuracy.json", (100, 99.7, 100)),
+        ("accuracy_unseen.json", (99.85, 99.85, 99.85)),
+    ],
 )
 def test_modules_keep_twelve_digits(name, least):
     result = score(json.loads((CASES / name).read_text("utf-8"))["cases"])
