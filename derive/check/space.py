@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from derive.language import Problem
+from derive.language import operations as op
 from derive.language.declarations import Variable
 from derive.language.syntax import Node
 
@@ -108,6 +109,9 @@ class Space:
             value *= self.random.choice([-1, 1], shape)
         if shape and not symbol.rows:
             value /= np.sqrt(shape[-1])  # so that a product with @ is about 1 too
+        if symbol in op.covariances(self.problem.error.inlined):
+            # A dominant diagonal makes it positive definite.
+            np.fill_diagonal(value, (abs(value) + abs(value.T)).sum(0) / 2)
         return self.inside(variable, value)
 
     def inside(self, variable: Variable, value: Any) -> Array:

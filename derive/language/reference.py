@@ -81,6 +81,7 @@ class Evaluation:
         }
         self._symbols = [each.symbol for each in problem.variables]
         self._symmetric = {symbol.name for symbol in self._symbols if symbol.symmetric}
+        self._covariances = {q.name for q in op.covariances(problem.error.inlined)}
 
     @property
     def branches(self) -> list[int]:
@@ -110,7 +111,9 @@ class Evaluation:
     def value(self, node: Node) -> Any:
         if node.kind == "name" and node.text in self._symmetric:
             matrix = self.named(node.text)
-            return self._each(lambda a, b: (a + b) / 2, matrix, matrix.T)
+            matrix = self._each(lambda a, b: (a + b) / 2, matrix, matrix.T)
+            definite = node.text in self._covariances
+            return op.definite.entry.reference(self, matrix) if definite else matrix
         if node.kind == "name":
             return (
                 +self.arithmetic.mp.pi if node.text == "pi" else self.named(node.text)
