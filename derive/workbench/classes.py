@@ -139,6 +139,10 @@ def _class_labels(name: str, values: Array) -> list[Label]:
 def _ranked(name: str, values: Array, order: Sequence[str]) -> list[Label]:
     """Return ordered classes, lowest first. One with no rows has no cut point."""
     labels = _class_labels(name, values)
+    for label in (label for label in labels if order and label not in order):
+        raise InputError(
+            f"{name} has the label {label!r}, which --labels gives no rank."
+        )
     if order:
         return [label for label in order if label in labels]
     if values.dtype == object:

@@ -173,6 +173,8 @@ def _classes(
     if variable.symbol.axes and not is_labelled(variable):
         return None
     given = labels if name == "y" else {}
+    if variable.ordinal and not given:
+        given = {label: rank for rank, label in enumerate(column.order)}
     may = name == "y" or is_labelled(variable) or len(variable.symbol.values) == 2
     text = bool(given) or (may and column.kind == "text")
     if not (text or name == "y" or is_labelled(variable)):

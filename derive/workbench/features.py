@@ -29,7 +29,7 @@ _QUANTITY = re.compile(
 def labels_of(column: Column) -> Array:
     """Return a column that stands for groups: as numbers if it holds only those."""
     words = np.isnan(column.values) & ~column.missing
-    if words.any() or (np.abs(column.values) >= EXACT).any():
+    if column.order or words.any() or (np.abs(column.values) >= EXACT).any():
         return column.labels()
     return column.numbers()
 
@@ -77,6 +77,8 @@ def _counts_rows(column: Column) -> bool:
 def categories_of(column: Column, cells: Array, reference: str | None) -> list[Label]:
     """Return the labels of a categorical feature in order, but the reference first."""
     labels = distinct(cells)
+    if (present := set(labels)) <= set(column.order):
+        labels = [label for label in column.order if label in present]
     if reference is None:
         return labels
     for label in labels:

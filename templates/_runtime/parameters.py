@@ -83,9 +83,17 @@ class Parameters:
         return identifier(name) in self.__dataclass_fields__
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self:
+        if name in self:
+            return vars(self)[identifier(name)]
+        if "[" not in str(name):
             raise KeyError(name)
-        return vars(self)[identifier(name)]
+        return self._entries()[name]
+
+    def _entries(self) -> dict[str, float]:
+        """Return each entry under its name, such as `w[gpa]` or `Vm[treated]`."""
+        from .data.inputs import entries_of  # which imports this module
+
+        return entries_of(find(home(type(self).__module__), "_MODEL"), vars(self))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Parameters):
@@ -103,6 +111,7 @@ class Parameters:
         def keys(self) -> KeysView[str]: ...
         def values(self) -> ValuesView[Any]: ...
         def items(self) -> ItemsView[str, Any]: ...
+        def entries(self) -> dict[str, float]: ...
 
     else:
 
@@ -110,6 +119,8 @@ class Parameters:
             # As methods, these would become the defaults of fields of the same name.
             if name in self:
                 return self[name]
+            if name == "entries":
+                return self._entries
             if name in ("keys", "values", "items"):
                 return getattr({key: self[key] for key in self}, name)
             raise AttributeError(f"no parameter {name!r}; there are {', '.join(self)}")

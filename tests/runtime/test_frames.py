@@ -33,6 +33,33 @@ def test_text_and_categories_of_integers_are_categorical(linear, frame, y):
     assert all(f"w[{name}]" in str(fit) for name in ("gpa", "sex=m", "rank=2"))
 
 
+def test_entries_are_read_by_name(linear, frame, y):
+    params = pickle.loads(pickle.dumps(linear.fit(frame, y).params))
+    assert params["w[rank=2]"] == approx(-5)
+    assert list(params.entries()) == [
+        "w[gpa]",
+        "w[sex=m]",
+        "w[rank=2]",
+        "w[rank=3]",
+        "b",
+    ]
+
+
+@pytest.mark.parametrize("heading", ["sex", "rank"])
+def test_a_series_of_categories_is_one_categorical_feature(linear, frame, y, heading):
+    means = y.groupby(frame[heading], observed=True).transform("mean")
+    assert linear.fit(frame[heading], y).predict(frame[heading][:1]) == approx(
+        means[:1]
+    )
+
+
+def test_only_a_prediction_ignores_further_columns(linear, frame, y):
+    fit, wider = linear.fit(frame, y), frame.assign(age=frame.gpa**2)
+    assert fit.predict(wider) == approx(y)
+    with pytest.raises(ValueError, match="that the parameters do not: age"):
+        linear.fit(wider, y, start=fit.params)
+
+
 def test_the_first_category_is_the_reference(linear, frame, y):
     frame["rank"] = frame["rank"].cat.reorder_categories([2, 1, 3])
     assert linear.fit(frame, y).params.w == approx([2, 1, 5, 5])

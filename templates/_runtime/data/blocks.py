@@ -144,18 +144,12 @@ class Table:
 
     def take(self, rows: range | Array) -> Block:
         """Return the given rows as one block."""
-        where = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
-        weight = None if self.weight is None else self.weight[where]
-        return self._block(self.select(where), weight, rows)
-
-    def _block_of_all(self) -> Block:
-        if self.count < self.length or self._picked is not None:
-            return self.take(self.counted())
-        return self._block(self.columns, self.weight, range(self.length))
-
-    def _block(
-        self, columns: Sequence[Any], weight: Array | None, rows: range | Array
-    ) -> Block:
+        columns, weight = self.columns, self.weight
+        whole = type(rows) is range and len(rows) == self.length
+        if not whole or self._picked is not None:
+            where = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+            columns = self.select(where)
+            weight = None if weight is None else weight[where]
         return Block(
             [*map(for_kernel, columns)],
             ones(len(rows)) if weight is None else weight,
@@ -180,13 +174,14 @@ class Table:
         *,
         first_order: bool = False,
     ) -> T:
-        compiled = first_order and self.layout.model.compiled and not self.sparse
-        blocks = 1
+        compiled, blocks = False, 1
         if self.length > FEWEST_ROWS:
+            compiled = first_order and self.layout.model.compiled and not self.sparse
             blocks = -(-self.length // self._step(compiled))
         if blocks == 1:
             if self._whole is None:
-                self._whole = self._block_of_all()
+                every = self.count == self.length
+                self._whole = self.take(range(self.length) if every else self.counted())
             return task(self._whole)
         blocks += blocks % 2  # so that two threads end together
         starts = range(0, self.length, -(-self.length // blocks))

@@ -20,6 +20,8 @@ def converted(
     sample_weight: Any,
     naming: Naming | None,
     sizes: Mapping[str, int],
+    *,
+    predicting: bool = False,
 ) -> tuple[list[Any], Naming | None]:
     """Return each piece of data with rows first, and `naming` with what they add."""
     fitted = naming or UNNAMED
@@ -30,7 +32,10 @@ def converted(
         given, labelled = data[place], column.one_hot or column.ordinal
         plain &= type(given) is np.ndarray
         if not plain and len(column.shape) == 1 and not (labelled and _is_flat(given)):
-            given, coding = features_of(given, column.spoken, codings.get(column.name))
+            coding = codings.get(column.name)
+            given, coding = features_of(
+                given, column.spoken, coding, predicting=predicting
+            )
             if coding:
                 codings[column.name] = coding
         array = _array(column, given, sizes)
@@ -45,7 +50,7 @@ def converted(
     if not plain:
         by_row = {c.spoken: given for c, given in zip(declared, data, strict=True)}
         check_aligned(by_row | {"sample_weight": sample_weight})
-        if all(column.predicts for column in declared):
+        if predicting:
             columns = _repeated(data, columns)
     labels = dict(fitted.labels)
     for places in along.values():

@@ -52,16 +52,20 @@ def check_aligned(data: Mapping[str, Any]) -> None:
 
 
 def features_of(
-    given: Any, name: str, fitted: Coding | None
+    given: Any, name: str, fitted: Coding | None, *, predicting: bool = False
 ) -> tuple[Any, Coding | None]:
     """Return a frame as features, coded as in a fit if there was one, and the coding.
 
-    A series that is indexed by headings is one row. All else is left as it is.
+    A series is one row if it is indexed by headings, or else one column if it holds
+    categories. All else is left as it is. Only a prediction ignores further columns.
     """
     if isinstance(given, Encoded):
         return given, given.meaning
     if fitted and _is_row(given, fitted):
         given = given.to_frame().T.infer_objects()
+    elif index_of(given) is not None and given.ndim == 1:
+        if any(fitted.values()) if fitted else _holds_categories(given):
+            given = given.to_frame(next(iter(fitted or [given.name or name])))
     headings = headings_of(given)
     if headings is None:
         return given, None
@@ -72,6 +76,11 @@ def features_of(
         raise ValueError(
             f"{name} lacks the fitted columns {listed(lacking)}; it has "
             f"{listed(headings)}. Rename them, or pass an array in the fit's order"
+        )
+    if fitted and not predicting and len(headings) > len(fitted):
+        raise ValueError(
+            f"{name} has columns that the parameters do not: "
+            f"{listed([each for each in headings if each not in fitted])}; drop them"
         )
     numeric = all(
         getattr(t, "kind", "O") in "fiub" for t in getattr(given, "dtypes", "O")
@@ -113,22 +122,23 @@ def _column(
 ) -> Array | Factor:
     """Return a column's numbers, or its categories."""
     given, name = frame[heading], f"{name}'s column {heading!r}"
-    if fitted:
-        categorical = fitted[heading] is not None
-    else:
-        categorical = is_categorical(given) or _is_text(np.asarray(given))
+    categorical = bool(fitted[heading]) if fitted else _holds_categories(given)
     if categorical:
         return factorize(given, name, keep_order=True)
     return as_numbers(given, name)
 
 
-def _is_text(values: Array) -> bool:
-    """Tell words from numbers that are held as text, even with a stray word."""
+def _holds_categories(given: Any) -> bool:
+    """Tell categories and words from numbers, even those held as text with a stray."""
+    if is_categorical(given):
+        return True
+    values = np.asarray(given)
     if values.dtype.kind not in "OUT":
         return False
-    texts = [cell for cell in set(values.tolist()) if isinstance(cell, str)]
+    cells = set(values.tolist())
+    texts = [cell for cell in cells if isinstance(cell, str)]
     words = [text for text in texts if not _is_number(text)]
-    numbers = any(isinstance(c, int | float) and c == c for c in values.tolist())
+    numbers = any(isinstance(c, int | float) and c == c for c in cells)
     return 2 * len(words) > len(texts) and not numbers
 
 

@@ -60,7 +60,9 @@ def read(
     declared = _inputs(model) if predicting else model.data
     columns = data
     if not _is_ready(declared, data):
-        columns, naming = converted(declared, data, sample_weight, naming, sizes)
+        columns, naming = converted(
+            declared, data, sample_weight, naming, sizes, predicting=predicting
+        )
     length = columns[0].shape[0] if columns else 1
     later = []
     for place, column in enumerate(declared):
@@ -103,6 +105,13 @@ def naming_of(model: Model[Any], known: Mapping[str, Any]) -> Naming:
         return Naming({column.name: found for column in model.data if column.one_hot})
     naming: Naming = found
     return naming
+
+
+def entries_of(model: Model[Any], known: Mapping[str, Any]) -> dict[str, float]:
+    """Return whole parameters as a number for the name of each entry."""
+    layout = layout_of(model, sizes_of(model, known), naming_of(model, known))
+    flat = layout.join([known[name] for name in layout.names])
+    return dict(zip(layout.entry_names(), flat.tolist(), strict=True))
 
 
 def read_weights(given: Any, length: int) -> Array:

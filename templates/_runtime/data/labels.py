@@ -101,7 +101,9 @@ def factorize(given: Any, name: str, *, keep_order: bool = False) -> Factor:
     if values.dtype.kind in "fiu":
         return _of_numbers(values)
     if values.dtype.kind in "mM":
-        values = np.where(np.isnat(values), np.array(None), values.astype(str))
+        dates = values.dtype.kind == "M"
+        texts = np.datetime_as_string(values, "auto") if dates else values.astype(str)
+        values = np.where(np.isnat(values), np.array(None), texts)
     # Hashing text is several times faster than sorting it.
     cells = values.tolist()
     place = {label: i for i, label in enumerate(dict.fromkeys(cells))}
