@@ -207,7 +207,8 @@ def _array(
         heading: runtime.factorize(cells, heading) if coding[heading] else cells
         for heading, cells in values.items()
     }
-    return runtime.expanded(features, name, coding)
+    matrix: Array = runtime.expanded(features, name, coding)
+    return matrix
 
 
 def _coding(fitted: Fitted, name: str) -> dict[str, tuple[Label, ...] | None]:

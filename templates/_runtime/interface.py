@@ -3,7 +3,8 @@
 from .data.blocks import Block, Labels, Table, is_sparse
 from .data.columns import as_array, as_numbers, check_values
 from .data.conversion import converted
-from .data.frames import MOST_CATEGORIES, coding_of, expanded, features_of
+from .data.features import MOST_CATEGORIES, expanded
+from .data.frames import coding_of, features_of
 from .data.inputs import (
     Problem,
     naming_of,

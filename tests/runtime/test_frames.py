@@ -1,6 +1,7 @@
 """pandas data is matched by name and by index, or refused."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -76,6 +77,18 @@ def test_columns_are_matched_by_name(linear, frame, y, columns):
     assert fit.predict(turned.iloc[7]) == approx(wanted[7:8])
     with pytest.raises(ValueError, match="lacks the fitted columns gpa"):
         fit.predict(x.rename(columns={"gpa": "GPA"}))
+
+
+def test_many_categories_are_written_out_only_a_block_at_a_time(linear, rng):
+    town, rows = np.arange(200_000) % 200, 200_000
+    x = pd.DataFrame({"a": rng.normal(size=rows), "town": pd.Categorical(town)})
+    params = {"w": np.arange(200.0), "b": 0.0}
+    tracemalloc.start()
+    gradient = linear.gradient(params, x, town + 1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert gradient.w[1:] == approx(np.full(199, gradient.b / 200)) and gradient.b < 0
+    assert peak < 8 * rows * 200 / 5
 
 
 def test_an_unseen_category_is_named(linear, frame, y):

@@ -85,6 +85,17 @@ def test_estimates_follow_the_sorted_labels_and_bear_their_names(michaelis, kine
         assert each.predict(g="treated", x=[0.5, 1.5]) == pytest.approx([1, 1.5])
 
 
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [("numba", {}), ("numpy", {"method": "sgd", "batch_size": 8, "epochs": 150})],
+)
+def test_many_levels_are_fitted_on_numba_and_by_descent(target, options):
+    trainer = derive.build(model="m[g]", loss="mse", params="m[g]", target=target)
+    g = np.arange(80) % 40
+    fit = trainer.fit(g=g, y=g / 40, **options)
+    assert fit.params.m == pytest.approx(np.arange(40) / 40, abs=0.01)
+
+
 def test_an_unseen_label_is_named(michaelis, kinetics):
     fit = michaelis.fit(**kinetics)
     with pytest.raises(ValueError, match="label 'feral' in row 1"):

@@ -1,6 +1,7 @@
 """From whatever the user passes to arrays, sparse matrices and coded labels."""
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ..model import Column
 from ..parameters import Naming
 from .columns import as_array, as_numbers, check_one_hot, is_sparse
+from .features import Features
 from .frames import check_aligned, features_of
 from .labels import Encoded, encode, is_categorical
 
@@ -94,6 +96,8 @@ def _array(column: Column, given: Any, sizes: Mapping[str, int]) -> Any:
     """Return a piece of data with rows first and its other axes as declared."""
     name, labelled = column.spoken, column.one_hot or column.ordinal
     if labelled and type(given) is np.ndarray and given.ndim == 1:
+        return given
+    if type(given) is Features and column.low == -inf and column.high == inf:
         return given
     if type(given) is not np.ndarray and is_sparse(given):
         real = given.ndim == 2 and given.dtype.kind in "fiub"

@@ -3,18 +3,16 @@
 Nothing here imports pandas. A frame is whatever has headings and a column for each.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..model import Array
-from ..parameters import Coding, feature_names
+from ..parameters import Coding
 from .columns import as_numbers
-from .labels import Encoded, Factor, factorize, is_categorical, listed, placed
-
-# Each category is a dense column of features, where `a[g]` would need none.
-MOST_CATEGORIES = 1000
+from .features import Features, expanded
+from .labels import Encoded, Factor, factorize, is_categorical, listed
 
 
 def headings_of(given: Any) -> list[Any] | None:
@@ -59,15 +57,16 @@ def features_of(
     A series is one row if it is indexed by headings, or else one column if it holds
     categories. All else is left as it is. Only a prediction ignores further columns.
     """
-    if isinstance(given, Encoded):
+    if isinstance(given, Encoded | Features):
         return given, given.meaning
     if fitted and _is_row(given, fitted):
         given = given.to_frame().T.infer_objects()
-    elif index_of(given) is not None and given.ndim == 1:
-        if any(fitted.values()) if fitted else _holds_categories(given):
-            given = given.to_frame(next(iter(fitted or [given.name or name])))
+    elif _is_series(given) and (
+        any(fitted.values()) if fitted else _holds_categories(given)
+    ):
+        given = given.to_frame(next(iter(fitted or [given.name or name])))
     headings = headings_of(given)
-    if headings is None:
+    if not headings:
         return given, None
     if len(set(headings)) < len(headings):
         twice = next(each for each in headings if headings.count(each) > 1)
@@ -100,9 +99,13 @@ def features_of(
     return features, features.meaning
 
 
+def _is_series(given: Any) -> bool:
+    return index_of(given) is not None and given.ndim == 1
+
+
 def _is_row(given: Any, fitted: Coding) -> bool:
     """Tell a series that is indexed by a fit's headings, or can only be a row."""
-    if index_of(given) is None or given.ndim > 1 or not has_own_index(given):
+    if not _is_series(given) or not has_own_index(given):
         return False
     return len(fitted) > 1 or given.index.tolist() == list(fitted)
 
@@ -148,33 +151,3 @@ def _is_number(text: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def expanded(
-    columns: Mapping[Any, Array | Factor], name: str, coding: Coding
-) -> Encoded:
-    """Return columns side by side, with a 0/1 feature for each category but the first.
-
-    This is treatment coding.
-    """
-    for heading, levels in coding.items():
-        if levels and len(levels) > MOST_CATEGORIES:
-            raise ValueError(
-                f"{name}'s column {heading!r} has {len(levels):,} categories, and a "
-                f"feature may have {MOST_CATEGORIES:,}; leave it out of {name}, and "
-                "give each label a parameter in the formula, as in w @ x + a[group]"
-            )
-    first = next(iter(columns.values()), ())
-    rows = len(first[1] if isinstance(first, tuple) and first else first)
-    matrix, at = np.empty((len(feature_names(coding)), rows)), 0
-    for heading, levels in coding.items():
-        column = columns[heading]
-        if levels is None:
-            part: Sequence[Any] | Array = [column]
-        else:
-            assert isinstance(column, tuple)
-            codes = placed(column, tuple(levels), f"{name}'s column {heading!r}")
-            part = codes == np.arange(1, len(levels))[:, None]
-        matrix[at : at + len(part)] = part
-        at += len(part)
-    return Encoded(matrix.T, coding)

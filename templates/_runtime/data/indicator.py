@@ -6,7 +6,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -87,6 +87,10 @@ class Indicator(NDArrayOperatorsMixin):
                 for theirs, factor in other.terms
             ]
         return Indicator(self.levels, tuple(terms))
+
+    def sum(self, axis: Literal[0]) -> Array:
+        """Return the sum of each row's entries."""
+        return self.gather(np.ones(self.levels))
 
     def toarray(self) -> Array:
         dense = np.zeros(self.shape)

@@ -13,6 +13,7 @@ from ..parameters import NAMING, Naming
 from .blocks import Rows, Table
 from .columns import as_numbers, check_finite, check_values
 from .conversion import UNNAMED, converted, unequal
+from .features import Features
 from .labels import Labels
 from .sizes import match, read_constants, sizes_of
 from .values import given_values, parameter_value
@@ -71,9 +72,11 @@ def read(
             raise unequal(declared, columns)
         if column.shape or array.ndim > 1:
             match(column.shape, array.shape[1:], column.name, sizes)
+        if type(array) in (Labels, Features):
+            continue  # They were checked as they were coded.
         if lazily and column.sparse and column.low == -inf and column.high == inf:
             later.append((array, column, data[place]))
-        elif type(array) is not Labels:
+        else:
             check_values(array, column, data[place])
     weight = None if sample_weight is None else read_weights(sample_weight, length)
     layout = layout_of(model, sizes, naming)
