@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from derive.cache import build
     from derive.explaining import explain
     from derive.generation import generate
+    from derive.results import compare, summary
     from derive.verification import verify
 
 __all__ = [
@@ -16,14 +17,18 @@ __all__ = [
     "DeriveError",
     "InputError",
     "build",
+    "compare",
     "explain",
     "generate",
+    "summary",
     "verify",
 ]
 _HOMES = {
     "build": "cache",
+    "compare": "results",
     "explain": "explaining",
     "generate": "generation",
+    "summary": "results",
     "verify": "verification",
 }
 

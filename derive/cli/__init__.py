@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from derive.cli import data, generate, specs
+from derive.cli import data, generate, saved, specs
 from derive.errors import DeriveError, InputError
 
 app = typer.Typer(
@@ -26,7 +26,8 @@ app.command()(generate.generate)
 app.command()(specs.verify)
 app.command()(specs.explain)
 app.command()(data.train)
-app.command()(data.predict)
+app.command()(saved.predict)
+app.command()(saved.compare)
 app.command("list")(specs.list_builtins)
 
 

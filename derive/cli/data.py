@@ -1,9 +1,9 @@
-"""The commands that take a data file."""
+"""The command `train`."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -14,17 +14,17 @@ from derive.cli.progress import Bar, EpochLog
 from derive.errors import InputError
 
 if TYPE_CHECKING:
-    from derive.workbench import Job
+    from derive.workbench import Job, Trained
 
-_DATA = (".csv", ".tsv", ".xlsx", ".parquet")
+_DATA = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
 def train(
     paths: Annotated[
         list[str],
         typer.Argument(
-            metavar="[SPEC] DATA",
-            help="A spec file or a built-in's name; a CSV, Excel or Parquet file.",
+            metavar="[SPEC] DATA...",
+            help="A spec file or a built-in's name; then CSV, Excel or Parquet files.",
         ),
     ],
     model: Model = None,
@@ -36,16 +36,30 @@ def train(
     column: flags.Column = None,
     ignore: flags.Ignore = None,
     weights: flags.Weights = None,
+    sigma: flags.Sigma = None,
+    cluster: flags.Cluster = None,
+    exposure: flags.Exposure = None,
     labels: flags.Labels = None,
     categorical: flags.Categorical = None,
     reference: flags.Reference = None,
     by: flags.By = None,
     out: flags.Out = None,
     drop_missing: flags.DropMissing = False,
+    robust: flags.Robust = False,
+    level: flags.Level = 0.95,
+    interval: flags.Interval = flags.Intervals.wald,
+    derived: flags.Derive = None,
+    test: flags.Test = None,
     save: flags.Save = None,
     plot: flags.Plot = None,
     panels: flags.Panels = None,
     over: flags.Over = None,
+    title: flags.Title = None,
+    xlabel: flags.Label = None,
+    ylabel: flags.Label = None,
+    xscale: flags.Scale = None,
+    yscale: flags.Scale = None,
+    band: flags.Band = None,
     as_json: Json = False,
     method: flags.Method = None,
     start: flags.Start = None,
@@ -73,29 +87,42 @@ def train(
     sheet: flags.Sheet = None,
     missing: flags.Missing = None,
 ) -> None:
-    """Fit a model to a data file: estimates, standard errors and a picture."""
+    """Fit a model to a data file: estimates, intervals, statistics and a picture.
+
+    With --model and no spec, the loss is mse unless --loss gives another.
+
+    \b
+    Examples:
+      derive-gd train logistic exam.csv --y result --plot exam.png
+      derive-gd train --model "a*exp(-k*t)" --params a,k decay.csv --sigma error
+    """
     from derive import workbench
     from derive.workbench import plots, saved
 
-    swapped = len(paths) == 2 and paths[0].lower().endswith(_DATA)
-    if swapped or len(paths) > 2 or (len(paths) == 1 and model is None):
+    spec, files = _spec_and_files(paths, inline=bool(model or loss))
+    look = plots.Look(
+        title, xlabel, ylabel, *(each and each.value for each in (xscale, yscale, band))
+    )
+    request = workbench.Request(level, interval.value, values.formulas(derived), test)
+    if by and (save or plot or request != workbench.Request()):
         raise InputError(
-            "Give a spec and then one data file, as in `derive-gd train linear "
-            "data.csv`, or a data file with --model, --loss and --params."
+            "--by writes a table of estimates and standard errors, with --out; it "
+            "takes none of --save, --plot, --derive, --interval, --level and --test."
         )
-    if by and (save or plot):
-        raise InputError("--by writes a table, with --out; it cannot --save or --plot.")
+    if robust and stderr is False:
+        raise InputError("--robust is a kind of standard error; leave out --no-stderr.")
     if out and not by:
         raise InputError("--out is for the table of --by. Use --save for one fit.")
     if save:
-        saved.check_save(save, keep=[*paths, *filter(None, [plot])])
+        saved.check_save(save, keep=[*paths, *filter(None, [plot, test])])
     if plot:
         plots.check_picture(plot, values.names(panels), keep=paths)
-    elif panels or over:
-        raise InputError("--panels and --over need --plot FILE.")
+    elif panels or over or look != plots.Look():
+        raise InputError("The flags for a picture, such as --panels, need --plot FILE.")
     read = workbench.ReadOptions(
         encoding, delimiter, decimal, header, skip, footer, sheet, missing or ()
     )
+    extra = {"sigma": sigma, "cluster": cluster, "exposure": exposure}
     choices = workbench.Choices(
         columns=values.columns(column, y=y, x=x),
         ignore=ignore or (),
@@ -105,13 +132,14 @@ def train(
         categorical=categorical or (),
         reference=values.references(reference),
         by=by or (),
+        extra={part: text for part, text in extra.items() if text is not None},
     )
     options = values.start_and_fixed(start, fixed) | {
         "method": method and method.value,
         "bounds": values.bounds(bounds) or None,
         "l1": l1,
         "l2": l2,
-        "stderr": stderr,
+        "stderr": "robust" if robust else stderr,
         "seed": seed,
         "tolerance": tolerance,
         "max_iterations": max_iterations,
@@ -121,10 +149,10 @@ def train(
         "batch_size": batch_size,
         "shuffle": shuffle,
     }
-    spec, constants = paths[0] if paths[1:] else None, values.constants(constant)
+    constants, loss = values.constants(constant), loss or (None if spec else "mse")
     keys = {"model": model, "loss": loss, "params": params, "likelihood": likelihood}
     with Bar("reading and deriving") as bar:
-        job = workbench.prepare(spec, paths[-1], choices, read, constants, **keys)
+        job = workbench.prepare(spec, files, choices, read, constants, **keys)
         if by:
             from derive.cli.groups import train_by
 
@@ -133,16 +161,45 @@ def train(
         if not as_json:
             bar.say(f"{job}\n", err=False)
         bar.task = "fitting"
-        trained = job.fit(**options, callback=_log(bar, job, options, report_every))
-        bar.say(trained.json() if as_json else trained.results(), err=False)
-        if save:
-            trained.save(save)
-            bar.say(f"wrote {save}", err=as_json)
-        if plot:
-            bar.task, bar.share = "drawing", None
-            with plots.glyph_note(bar.say):
-                trained.plot(plot, values.names(panels), values.names(over))
-            bar.say(f"wrote {plot}", err=as_json)
+
+        def show(trained: Trained) -> None:
+            bar.say(trained.json() if as_json else trained.results(), err=False)
+            if save and not trained.failed:
+                trained.save(save)
+                bar.say(f"wrote {save}", err=as_json)
+            if plot:
+                bar.task, bar.share = "drawing", None
+                with plots.glyph_note(bar.say):
+                    trained.plot(plot, values.names(panels), values.names(over), look)
+                bar.say(f"wrote {plot}", err=as_json)
+
+        log = _log(bar, job, options, report_every)
+        try:
+            show(job.fit(request, **options, callback=log))
+        except workbench.FailedFit as failure:
+            if failure.trained:
+                show(failure.trained)
+            raise
+
+
+def _spec_and_files(
+    paths: Sequence[str], *, inline: bool
+) -> tuple[str | None, list[str]]:
+    """Tell the spec from the data. With an `inline` formula there may be no spec."""
+    from derive.language import builtin_names
+
+    first, *rest = paths
+    is_data = first.lower().endswith(_DATA) or (
+        Path(first).is_dir() and first not in builtin_names()
+    )
+    if inline and (is_data or not rest):
+        return None, list(paths)
+    if is_data or not rest:
+        raise InputError(
+            "Give a spec and then the data, as in `derive-gd train linear data.csv`, "
+            "or the data with --model and --params."
+        )
+    return first, rest
 
 
 def _log(
@@ -150,7 +207,7 @@ def _log(
 ) -> EpochLog | None:
     """Return the callback that reports descent, if the method is one."""
     from derive.runtime import runtime
-    from derive.workbench.summary import describe_scores
+    from derive.workbench.scores import describe_scores
 
     method, epochs = (options[k] or job.defaults.get(k) for k in ("method", "epochs"))
     if method not in runtime.DESCENTS:
@@ -158,45 +215,3 @@ def _log(
     return EpochLog(
         bar, lambda at: describe_scores(at.loss, job.scores(at.params)), epochs, every
     )
-
-
-def predict(
-    fit: Annotated[str, typer.Argument(help="A file that train --save wrote.")],
-    data: Annotated[str, typer.Argument(help="A file with the fit's input columns.")],
-    out: flags.Out = None,
-    as_json: Json = False,
-    x: flags.X = None,
-    column: flags.Column = None,
-    drop_missing: flags.DropMissing = False,
-    encoding: flags.Encoding = "utf-8",
-    delimiter: flags.Delimiter = None,
-    decimal: flags.Decimal = None,
-    header: flags.Header = None,
-    skip: flags.Skip = None,
-    footer: flags.Footer = None,
-    sheet: flags.Sheet = None,
-    missing: flags.Missing = None,
-) -> None:
-    """Apply a saved fit to a data file, and write a row of CSV for each of its rows."""
-    from derive import workbench
-    from derive.workbench import files
-    from derive.workbench.prediction import PREDICTIONS
-
-    if out:
-        as_json |= out.suffix.lower() == ".json"
-        files.check_text_output(
-            out, [fit, data], "JSON" if as_json else "CSV", PREDICTIONS
-        )
-    read = workbench.ReadOptions(
-        encoding, delimiter, decimal, header, skip, footer, sheet, missing or ()
-    )
-    columns = values.columns(column, x=x)
-    with Bar("predicting"):
-        found = workbench.predict(fit, data, columns, read, drop_missing=drop_missing)
-        text = f"{found.json()}\n" if as_json else found.csv()
-    for note in found.notes:
-        typer.echo(note, err=True)
-    if out:
-        files.write_whole(out, text.encode())
-    else:
-        sys.stdout.write(text)

@@ -1,4 +1,4 @@
-"""The flags of `train` and `predict`."""
+"""The flags of `train`, `predict` and `compare`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +14,27 @@ class Methods(StrEnum):
     gd = "gd"
     sgd = "sgd"
     adam = "adam"
+
+
+class Intervals(StrEnum):
+    wald = "wald"
+    profile = "profile"
+
+
+class Bands(StrEnum):
+    confidence = "confidence"
+    prediction = "prediction"
+
+
+class DrawnBands(StrEnum):
+    confidence = "confidence"
+    prediction = "prediction"
+    none = "none"
+
+
+class Scales(StrEnum):
+    linear = "linear"
+    log = "log"
 
 
 def _flag(metavar: str, text: str, *names: str, **more: Any) -> Any:
@@ -35,8 +56,19 @@ X = Annotated[Texts, _flag("A,B,...", "The columns of x, or of the only input.",
 Column = Annotated[Texts, _flag("NAME=COLUMN", "The column(s) for a name: t=Time.")]
 Ignore = Annotated[Texts, _flag("A,B,...", "Columns to leave out.")]
 Weights = Annotated[
-    Text, _flag("COLUMN", "The rows' weights.", "--weights", "--sample-weight")
+    Text,
+    _flag(
+        "COLUMN",
+        "The rows' weights, or a formula: 1/y^2.",
+        "--weights",
+        "--sample-weight",
+    ),
 ]
+Sigma = Annotated[
+    Text, _flag("COLUMN", "Known standard deviations of y, or a formula: 0.05*y.")
+]
+Cluster = Annotated[Text, _flag("COLUMN", "Labels of rows whose errors go together.")]
+Exposure = Annotated[Text, _flag("COLUMN", "What multiplies the model: time at risk.")]
 Labels = Annotated[Texts, _flag("LABEL=N,...", "The target's codes: no=0,yes=1.")]
 Categorical = Annotated[
     Texts, _flag("A,B,...", "Features whose numbers are categories, not quantities.")
@@ -49,11 +81,34 @@ DropMissing = Annotated[
     bool, Option("--drop-missing", help="Leave out rows that lack a needed value.")
 ]
 
+# What is reported.
+Robust = Annotated[
+    bool, Option("--robust", help="Standard errors that allow uneven scatter.")
+]
+Level = Annotated[float, Option(metavar="N", help="The coverage of intervals.")]
+Interval = Annotated[Intervals, Option(help="A profile follows the loss itself.")]
+BandKind = Annotated[
+    Bands | None, Option(help="Add low and high: for the curve, or for a new row.")
+]
+Derive = Annotated[
+    Texts,
+    _flag("NAME=FORMULA", "A quantity to report: 'half_life = log(2)/k'.", "--derive"),
+]
+Test = Annotated[Text, _flag("FILE", "Held-out rows to score.")]
+
 # What is written.
-Save = Annotated[Path | None, _flag("FILE", "Write the fit as JSON, for predict.")]
+Save = Annotated[Path | None, _flag("FILE", "Write the fit for predict and compare.")]
 Plot = Annotated[Path | None, _flag("FILE", "Draw to .png, .svg or .pdf; .gif moves.")]
-Panels = Annotated[Text, _flag("A,B,...", "Of data, residuals, loss and surface.")]
+Panels = Annotated[
+    Text, _flag("A,B,...", "Of data, residuals, loss, surface, calibration and roc.")
+]
 Over = Annotated[Text, _flag("P,Q", "The parameter(s) under the surface: w[age],b.")]
+Title = Annotated[Text, _flag("TEXT", "Of the picture, in place of the formula.")]
+Label = Annotated[Text, _flag("TEXT", "Of that axis, in place of the column's name.")]
+Scale = Annotated[Scales | None, Option(help="Of that axis.", show_default="to suit")]
+Band = Annotated[
+    DrawnBands | None, Option(help="Around the curve.", show_default="confidence")
+]
 Out = Annotated[Path | None, _flag("FILE", "Write here, not to standard output.")]
 ReportEvery = Annotated[Whole, _flag("N", "Report every Nth epoch.", min=1)]
 

@@ -30,6 +30,18 @@ def _name_and_value(item: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
+def formulas(texts: Texts) -> dict[str, str]:
+    """Read half_life = log(2)/k, once for each flag: a formula may hold commas."""
+    found: dict[str, str] = {}
+    for text in texts or ():
+        name, formula = _name_and_value(text)
+        if not name or not formula:
+            raise InputError(f"--derive takes 'NAME = FORMULA', not {text!r}.")
+        if found.setdefault(name, formula) != formula:
+            raise InputError(f"--derive gives {name} twice.")
+    return found
+
+
 def references(texts: Texts) -> dict[str, str]:
     """Read sex=male,rank=4. A label may hold commas."""
     found = {}

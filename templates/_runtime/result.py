@@ -164,7 +164,7 @@ class Fit(Generic[P]):
     _record: Record = UNRECORDED
     _headings: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
 
-    def predict(self, *data: Any, **named: Any) -> Array:
+    def predict(self, /, *data: Any, **named: Any) -> Array:
         """Return the prediction for new data, with the constants of the fit."""
         model = self._layout.model
         named = {identifier(name): value for name, value in named.items()}

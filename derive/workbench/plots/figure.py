@@ -14,21 +14,22 @@ import numpy as np
 
 from derive.errors import InputError
 from derive.extras import require
+from derive.workbench.describing import formulas
 from derive.workbench.files import PathLike, check_output, write_whole
-from derive.workbench.plots import data, descent, style
-from derive.workbench.plots.scene import Scene, scene_of
-from derive.workbench.summary import formulas
+from derive.workbench.plots import classifiers, data, density, descent, style
+from derive.workbench.plots.scene import Scene
 from derive.workbench.wording import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PANELS = ("data", "residuals", "loss", "surface")
+PANELS = ("data", "residuals", "loss", "surface", "calibration", "roc")
 FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".gif")
 FRAMES, FRAME_MS, LAST_FRAME_MS = 30, 150, 1500
 PANEL_INCHES = 4.4, 3.8
-TITLE_LETTERS = 40  # for each panel
-DPI, GIF_DPI = 110, 80
+STACKED_INCHES = 5.5, 4.6  # a curve above its residuals, to be printed in one column
+LETTERS_PER_INCH = 11  # of the title
+DPI, GIF_DPI = 200, 80
 # matplotlib's own font has no Korean, Chinese or Japanese.
 FONTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Malgun Gothic")
 FONTS_OF_MACOS = ("Apple SD Gothic Neo", "Arial Unicode MS")
@@ -36,27 +37,6 @@ STILL = (
     "The fit began at its minimum, so the animation stands still. "
     "To see the way there, give every parameter a start."
 )
-
-
-def plot(
-    fit: Any,
-    /,
-    *data: Any,
-    file: PathLike | None = None,
-    panels: Sequence[str] = (),
-    over: Sequence[str] = (),
-    sample_weight: Any = None,
-    **named: Any,
-) -> Figure:
-    """Draw a trainer's fit. The data is given as it was to `fit`.
-
-    Args:
-        file: Where to write the picture. A `.gif` shows the fit step by step.
-        panels: Of "data", "residuals", "loss" and "surface"; by default, those that
-            suit the fit.
-        over: One or two entries of the parameters, such as "w[0]", for the surface.
-    """
-    return draw(scene_of(fit, data, named, sample_weight), file, panels, over)
 
 
 def check_picture(
@@ -96,6 +76,7 @@ def draw(
     settings: Any = {"font.family": [*matplotlib.rcParams["font.family"], *fonts]}
     with matplotlib.rc_context(settings):
         size = PANEL_INCHES[0] * len(panels), PANEL_INCHES[1]
+        size = STACKED_INCHES if _stacked(scene, panels) else size
         figure = Figure(
             size, GIF_DPI if suffix == ".gif" else DPI, layout="constrained"
         )
@@ -129,11 +110,23 @@ def glyph_note(say: Callable[[str], None]) -> Iterator[None]:
 
 
 def _suitable(scene: Scene, *, moving: bool) -> list[str]:
-    fits_a_quantity = scene.y is not None and scene.observed is None
-    if fits_a_quantity and not scene.descends and not moving:
-        return ["data", "residuals"]
-    second = "residuals" if fits_a_quantity and not scene.moves else "loss"
+    has_residuals = scene.y is not None and scene.observed is None
+    has_residuals |= density.applies(scene)
+    if not (scene.descends or moving):
+        if has_residuals:
+            return ["data", "residuals"]
+        two_classes = scene.observed is not None and scene.yhat.ndim == 1
+        pictured = data.curves_in(scene) or data.has_boundary(scene)
+        if two_classes and scene.evidence.model.probability and not pictured:
+            return ["calibration", "roc"]
+    second = "residuals" if has_residuals and not scene.moves else "loss"
     return ["data", second, "surface"]
+
+
+def _stacked(scene: Scene, panels: Sequence[str]) -> bool:
+    """Tell whether the panels are a curve and its residuals, which share an axis."""
+    curved = density.applies(scene) or (data.curves_in(scene) and scene.yhat.ndim == 1)
+    return list(panels) == ["data", "residuals"] and bool(curved)
 
 
 def _compose(
@@ -145,31 +138,50 @@ def _compose(
         "residuals": data.residuals,
         "loss": descent.loss,
         "surface": partial(descent.surface, over=over),
+        "calibration": classifiers.calibration,
+        "roc": classifiers.roc,
     }
-    row = figure.subplots(1, len(panels), squeeze=False)[0]
-    frames = [
-        painters[name](axes, scene) for name, axes in zip(panels, row, strict=True)
-    ]
-    formula = ",  ".join(formulas(scene.problem.spec.table))
-    room = TITLE_LETTERS * len(panels)
-    title = formula if len(formula) <= room else formula[: room - 3] + "..."
-    if len(scene.rows) < len(scene.counted):
-        title += f",  {len(scene.rows):,} of {len(scene.counted):,} rows"
+    if stacked := _stacked(scene, panels):
+        row = figure.subplots(2, sharex=True, height_ratios=[3, 1])
+    else:
+        row = figure.subplots(1, len(panels), squeeze=False)[0]
+    frames = []
+    for name, axes in zip(panels, row, strict=True):
+        frames.append(painters[name](axes, scene))
+        if scene.look.xlabel is not None and name in ("data", "residuals"):
+            axes.set_xlabel(style.plain(scene.look.xlabel))
+        if scene.look.ylabel is not None and name == "data":
+            axes.set_ylabel(style.plain(scene.look.ylabel))
+        if stacked:
+            axes.set_title("", loc="left")
+            axes.label_outer()
+    figure.align_ylabels()
     moving: list[Any] = []
 
     def show(index: int) -> None:
         while moving:
             moving.pop().remove()
         moving.extend(artist for frame in frames for artist in frame(index))
-        last = index == len(scene.states) - 1
-        when = (
-            ""
-            if last and not scene.descends
-            else f",  {scene.unit} {scene.steps[index]}"
-        )
-        figure.suptitle(style.plain(title + when), fontsize="medium")
+        title = _title(scene, index, int(LETTERS_PER_INCH * figure.get_figwidth()))
+        colour = style.FAILED if scene.failed else "black"
+        figure.suptitle(style.plain(title), fontsize="medium", color=colour)
 
     return show
+
+
+def _title(scene: Scene, index: int, room: int) -> str:
+    """Return the formula, and all that a reader must know about the picture."""
+    title = scene.look.title
+    if title is None:
+        title = ",  ".join(formulas(scene.evidence.spec))
+        title = title if len(title) <= room else title[: room - 3] + "..."
+    parts, rows = [title], scene.evidence.objective.rows.count
+    if scene.table.length < rows and not density.applies(scene):
+        parts.append(f"{scene.table.length:,} of {rows:,} rows")
+    if scene.descends or index < len(scene.states) - 1:
+        parts.append(f"{scene.unit} {scene.steps[index]}")
+    title = ",  ".join(filter(None, parts))
+    return f"FAILED: this is no minimum\n{title}".strip() if scene.failed else title
 
 
 def _animate(

@@ -1,23 +1,25 @@
-"""What the panels draw from: a fit, its data, and the states that it went through."""
+"""What the panels draw from: a fit, its rows, and the states that it went through."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from derive.errors import InputError
+from derive.results.evidence import Evidence, Rows, flat, rows_of
+from derive.results.families import family_of
+from derive.results.summaries import Summary
 from derive.runtime import runtime
-from derive.workbench.classes import Array, Classes, classes_of
-
-if TYPE_CHECKING:
-    from derive.language import Problem
+from derive.workbench.classes import Array, Classes
+from derive.workbench.plots.inputs import Input, inputs_of
+from derive.workbench.plots.style import Look
 
 MOST_ROWS = 5000  # More points only hide one another, and slow the surface down.
+# Of a descent that diverges, the first steps are the lesson and the last are overflow.
+FEWEST_STATES, WILDEST_LOSS = 5, 100
 
 
 @dataclass(frozen=True)
@@ -25,86 +27,103 @@ class Scene:
     """A fit with its data.
 
     Attributes:
-        arrays: The data as the formula sees it, by the formula's names.
-        columns: What to call the columns of each.
+        titles: What to call each piece of data, if not by the formula's name.
         classes: Those of the target.
-        names: What to call each entry of the parameters.
+        failed: The fit raised an error, and these are its last estimates.
     """
 
-    problem: Problem
-    trainer: Any
-    fit: Any
-    arrays: Mapping[str, Array]
-    weights: Array | None
-    columns: Mapping[str, Sequence[str]]
+    summary: Summary
+    titles: Mapping[str, str]
     classes: Classes | None
-    names: Mapping[str, str]
-
-    @cached_property
-    def counted(self) -> Array:
-        """The rows that took part in the fit."""
-        if self.weights is not None:
-            return np.flatnonzero(self.weights)
-        return np.arange(len(next(iter(self.arrays.values()))))
-
-    @cached_property
-    def rows(self) -> Array:
-        """The rows that are drawn: all, or a random sample."""
-        if len(self.counted) <= MOST_ROWS:
-            return self.counted
-        return np.sort(np.random.default_rng(0).choice(self.counted, MOST_ROWS, False))
-
-    @cached_property
-    def data(self) -> dict[str, Array]:
-        return {v.identifier: self.arrays[v.name][self.rows] for v in self.problem.data}
-
-    @cached_property
-    def inputs(self) -> Array | None:
-        """The inputs side by side, if they are one or two quantities."""
-        inputs = self.problem.inputs
-        if not inputs or any(v.one_hot or v.name == "y" for v in inputs):
-            return None
-        parts = [self.data[v.identifier].reshape(len(self.rows), -1) for v in inputs]
-        return np.hstack(parts) if sum(p.shape[1] for p in parts) <= 2 else None
+    look: Look
+    failed: bool = False
 
     @property
-    def input_names(self) -> list[str]:
-        return [name for v in self.problem.inputs for name in self.columns[v.name]]
+    def evidence(self) -> Evidence:
+        return self.summary.evidence
+
+    @property
+    def fit(self) -> runtime.Fit[Any]:
+        return self.evidence.fit
+
+    @cached_property
+    def table(self) -> runtime.Table:
+        """The rows that are drawn: all that count, or a sample of them."""
+        rows = self.evidence.objective.rows.sample(MOST_ROWS)
+        kept = rows.counted()
+        weight = None if rows.weight is None else rows.weight[kept]
+        return runtime.Table(rows.layout, rows.select(kept), len(kept), weight)
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        """The inputs that vary from row to row; none if they are very many."""
+        return inputs_of(self.table, self.titles)
 
     @property
     def target_name(self) -> str:
-        return ", ".join(self.columns.get("y", ["yhat"]))
+        name = self.titles.get("y", "y" if self._target is not None else "yhat")
+        if self.evidence.model.family == "binomial":
+            return f"{name} / {self.titles.get('trials', 'trials')}"
+        return name
 
     @cached_property
     def yhat(self) -> Array:
-        return self.predict(self.fit.params)
+        return self.predict(self.states[-1])
 
     @cached_property
     def observed(self) -> Array | None:
         """Each row's class, if the model predicts classes."""
-        if self.classes and self.classes.predicted(self.yhat) is not None:
-            return self.classes.observed(self.data["y"])
-        return None
-
-    @property
-    def y(self) -> Array | None:
-        """The target, if the prediction can be compared with it."""
-        y = self.data.get("y")
-        return y if y is not None and y.shape == self.yhat.shape else None
+        if not self.classes or self.classes.predicted(self.yhat) is None:
+            return None
+        return self.classes.observed(np.asarray(self._target))
 
     @cached_property
-    def states(self) -> list[Any]:
-        """The parameters at the start and after each step; the estimates last."""
-        states = [self.fit.history.start, *self.fit.history.params]
-        return states if states[-1] == self.fit.params else [*states, self.fit.params]
+    def y(self) -> Array | None:
+        """The target on the scale of the prediction, if the two can be compared."""
+        y = self._target
+        if y is None or y.shape != self.yhat.shape:
+            return None
+        return y / self._rows.trials if self.evidence.has_plain_target else y
+
+    @cached_property
+    def error_bars(self) -> Array | None:
+        """The standard deviation of each y, where the user stated it."""
+        stated = self.evidence.settings.sigma is not None and self.y is not None
+        return self._rows.weight**-0.5 if stated else None
+
+    @cached_property
+    def spread(self) -> Array | None:
+        """What divides each residual so that all scatter alike, if they differ."""
+        if not self.evidence.has_plain_target:
+            return None
+        rows, model = self._rows, self.evidence.model
+        if family := family_of(self.evidence):
+            return np.asarray(np.sqrt(family.variance(rows)) / rows.trials)
+        if model.residuals is None or (model.family and self.table.weight is None):
+            return None
+        block, point = self._block, self.evidence.objective.at(self.states[-1])
+        weighed = np.abs(point.run("residuals", block)[0]) * np.sqrt(rows.weight)
+        spread = np.where(weighed > 0, np.abs(rows.y - rows.yhat) / weighed, 1)
+        return None if np.allclose(spread, 1) else spread
+
+    @cached_property
+    def states(self) -> list[Array]:
+        """The flat parameters at the start and after each step; the estimates last."""
+        history = self.fit.history
+        states = [flat(params) for params in (history.start, *history.params)]
+        if self.failed and self.descends and len(history.params) == len(history.loss):
+            tame = np.abs(history.loss) <= WILDEST_LOSS * abs(self.loss(states[0]))
+            if not tame.all():
+                return states[: max(tame.argmin() + 1, FEWEST_STATES)]
+        last = self.evidence.x
+        return states if np.array_equal(states[-1], last) else [*states, last]
 
     @cached_property
     def steps(self) -> Array:
         """The number of the step that led to each state."""
-        total, kept = self.fit.iterations, len(self.fit.history.params)
-        return np.array(
-            [0, *range(total - kept + 1, total + 1), total][: len(self.states)]
-        )
+        total, kept = len(self.fit.history.loss), len(self.fit.history.params)
+        steps = [0, *range(total - kept + 1, total + 1), total]
+        return np.array(steps[: len(self.states)])
 
     @property
     def moves(self) -> bool:
@@ -114,84 +133,47 @@ class Scene:
 
     @property
     def descends(self) -> bool:
-        return self.fit.learning_rate is not None
+        return self.fit.method in runtime.DESCENTS
 
     @property
     def unit(self) -> str:
         return "epoch" if self.descends else "iteration"
 
-    def predict(self, params: Any, points: Array | None = None) -> Array:
-        """Predict for the rows, or for `points` laid out like `inputs`."""
-        data = {v.identifier: self.data[v.identifier] for v in self.problem.inputs}
-        if points is not None:
-            cuts = np.cumsum([each[0].size for each in data.values()])[:-1]
-            parts = zip(data.items(), np.split(points, cuts, axis=1), strict=True)
-            data = {name: new.reshape(-1, *old.shape[1:]) for (name, old), new in parts}
-        yhat = self.trainer.predict(params, **data, **self.fit.constants)
-        shape = yhat.shape if data else (len(self.rows), *yhat.shape)
-        return np.broadcast_to(yhat, shape)
+    def loss(self, x: Array) -> float:
+        """Return the mean error on all the rows, without the penalties."""
+        return self.evidence.objective.value(x) - self.evidence.objective.penalty(x)
 
-    def loss(self, params: Any) -> float:
-        return float(self.trainer.loss(params, **self._arguments))
+    def predict(self, x: Array, table: runtime.Table | None = None) -> Array:
+        """Predict for the rows that are drawn, or for others, with rows first."""
+        task = partial(_predictions, self.evidence.objective.at(x))
+        return np.concatenate((table or self.table).reduce(task))
 
-    def gradient(self, params: Any) -> Any:
-        return self.trainer.gradient(params, **self._arguments)
-
-    def unflatten(self, flat: Array) -> dict[str, Array]:
-        params = self.fit.params
-        cuts = np.cumsum([np.size(params[name]) for name in params])[:-1]
-        parts = zip(params, np.split(flat, cuts), strict=True)
-        return {name: part.reshape(np.shape(params[name])) for name, part in parts}
+    def like(self, row: int, changes: Sequence[tuple[Input, Array]]) -> runtime.Table:
+        """Return copies of a row in which some inputs take other values."""
+        count = len(changes[0][1])
+        columns = self.table.select(np.full(count, row))
+        for which, values in changes:
+            columns[which.place] = np.array(columns[which.place], float)
+            columns[which.place].reshape(count, -1)[:, which.feature] = values
+        return runtime.Table(self.table.layout, columns, count)
 
     @cached_property
-    def _arguments(self) -> dict[str, Any]:
-        weights = None if self.weights is None else self.weights[self.rows]
-        return {**self.data, **self.fit.constants, "sample_weight": weights}
+    def _block(self) -> runtime.Block:
+        return self.table.take(range(self.table.length))
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return rows_of(self.evidence.objective.at(self.states[-1]), self._block)
+
+    @cached_property
+    def _target(self) -> Array | None:
+        if self.evidence.model.data[-1].name != "y":
+            return None
+        y = self.table.columns[-1]
+        return np.asarray(y.codes if isinstance(y, runtime.Labels) else y)
 
 
-def scene_of(
-    fit: Any, data: Sequence[Any], named: Mapping[str, Any], weights: Any
-) -> Scene:
-    """Make a scene from the arguments that a trainer's `fit` was given."""
-    from inspect import signature
-
-    from derive.language import load, problem_of
-
-    trainer = sys.modules[type(fit.params).__module__]
-    problem = problem_of(load(trainer.SPEC))
-    # The trainer's own checks say what is wrong with the data.
-    trainer.loss(fit.params, *data, **{**fit.constants, **named}, sample_weight=weights)
-    given = signature(trainer.fit).bind(*data, **named).arguments
-    arrays, columns, classes = {}, {}, None
-    for variable in problem.data:
-        name, value = variable.name, given[variable.identifier]
-        if hasattr(value, "toarray"):
-            raise InputError(f"{name} is sparse; to draw the fit, pass it dense.")
-        array = np.asarray(value)
-        if variable.one_hot and array.size == len(array):
-            classes = Classes(fit.classes)
-            array = classes.places(array.reshape(-1).astype(object), name)
-        else:
-            array = np.asarray(array, float)
-            flat = len(variable.symbol.axes) < 2
-            shape = (-1,) * len(variable.symbol.axes) if flat else array.shape[1:]
-            array = array.reshape(len(array), *shape)
-            if variable.one_hot and name == "y":
-                classes = Classes(range(array.shape[1]))
-            elif name == "y" and array.ndim == 1:
-                classes = classes_of(problem, variable, array, {})
-        arrays[name], columns[name] = array, _column_names(name, value, array)
-    layout = fit._layout
-    numbered = runtime.layout_of(layout.model, layout.sizes)
-    names = dict(zip(numbered.entry_names(), layout.entry_names(), strict=True))
-    weights = None if weights is None else np.ravel(weights)
-    return Scene(problem, trainer, fit, arrays, weights, columns, classes, names)
-
-
-def _column_names(name: str, value: Any, array: Array) -> list[str]:
-    """Return the names that pandas has for some data, or the formula's."""
-    if hasattr(value, "columns"):
-        return [str(column) for column in value.columns]
-    if array[0].size == 1:
-        return [str(getattr(value, "name", None) or name)]
-    return [f"{name}[{i}]" for i in range(array[0].size)]
+def _predictions(point: Any, block: runtime.Block) -> list[Array]:
+    found = np.asarray(runtime.by_row.predicted(point, block), float)
+    by_row = np.broadcast_to(found, (*found.shape[:-1], len(block.weight)))
+    return [np.moveaxis(by_row, -1, 0)]

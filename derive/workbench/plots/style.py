@@ -1,7 +1,8 @@
 """What the panels have in common."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -13,8 +14,30 @@ Axes: TypeAlias = Any  # matplotlib is optional.
 Frame: TypeAlias = Callable[[int], list[Any]]
 
 POINTS, FITTED, TRAIL = "#0072b2", "#222222", "#009e73"
-PATH = "#d55e00"
+PATH, FAILED = "#d55e00", "#c00000"
 MARKERS = "o^sDvPX"
+# Okabe and Ito's colours, which readers with any kind of colour blindness tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+MOST_IN_LEGEND, TRAILS = 10, 100
+Scale: TypeAlias = Literal["linear", "log"]
+
+
+@dataclass(frozen=True)
+class Look:
+    """The user's choices for a picture. None leaves one to suit the data.
+
+    Attributes:
+        title: In place of the formula; "" for none.
+        xlabel, ylabel, xscale, yscale: Of the panel that shows the data.
+        band: Around a fitted curve.
+    """
+
+    title: str | None = None
+    xlabel: str | None = None
+    ylabel: str | None = None
+    xscale: Scale | None = None
+    yscale: Scale | None = None
+    band: Literal["confidence", "prediction", "none"] | None = None
 
 
 def plain(text: object) -> str:
@@ -26,14 +49,38 @@ def plain(text: object) -> str:
 def label(axes: Axes, title: str, x: object, y: object) -> None:
     axes.set_title(plain(title), loc="left")
     axes.set(xlabel=plain(x), ylabel=plain(y))
+    axes.spines[["top", "right"]].set_visible(False)
     if axes.get_xscale() == "linear":
         axes.locator_params(axis="x", nbins=6)  # Long numbers would run together.
 
 
 def scatter(axes: Axes, x: Array, y: Array, rows: int, **style: Any) -> None:
     """Draw points, smaller and fainter the more `rows` there are."""
-    size, alpha = np.interp(rows, (100, 1000), (26, 7)), 0.9 if rows < 1000 else 0.4
+    size, alpha = np.interp(rows, (50, 1000), (26, 6)), 0.9 if rows < 1000 else 0.3
     axes.scatter(x, y, s=size, alpha=alpha, linewidths=0, zorder=3, **style)
+
+
+def of_group(k: int) -> dict[str, str]:
+    """Return a colour and a marker. The pairs do not repeat before the 49th."""
+    marker = MARKERS[(k + k // len(COLOURS)) % len(MARKERS)]
+    return {"color": COLOURS[k % len(COLOURS)], "marker": marker}
+
+
+def legend(axes: Axes, count: int, title: str = "") -> None:
+    if count <= MOST_IN_LEGEND and axes.get_legend_handles_labels()[0]:
+        axes.legend(fontsize="small", title=plain(title) or None, frameon=False)
+
+
+def with_trail(states: int, line: Callable[[int, bool], list[Any]]) -> Frame:
+    """Draw each of so many earlier states once, faintly, and the present one afresh."""
+    waiting = list(spaced(states, TRAILS))
+
+    def frame(index: int) -> list[Any]:
+        while waiting and waiting[0] < index:
+            line(waiting.pop(0), True)
+        return line(index, False)
+
+    return frame
 
 
 def spaced(count: int, most: int) -> Sequence[int]:
