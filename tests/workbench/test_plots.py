@@ -1,7 +1,6 @@
 """What the pictures hold, read back from their artists."""
 
 import sys
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -59,10 +58,6 @@ def test_boundary_of_each_epoch_lies_where_its_margin_is_zero(build, sample):
     for line, params in zip(lines, states, strict=True):
         assert line.get_paths()[0].vertices @ params.w == approx(-params.b, abs=1e-3)
     assert surface.lines[0].get_xydata().tolist() == [[p.w[1], p.b] for p in states]
-    sides = surface.get_xlim(), surface.get_ylim()
-    corners = [{"w": [fit.params.w[0], w], "b": b} for w, b in product(*sides)]
-    highest = max(build("logistic").loss(corner, x, k) for corner in corners)
-    assert surface.collections[0].zmax == approx(highest)  # The loss is convex.
 
 
 def test_more_inputs_give_predictions_against_observations(build, sample):

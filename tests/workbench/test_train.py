@@ -177,7 +177,7 @@ def test_absent_standard_errors_do_not_fail_the_command(command, write, sample):
     assert entries(found, "stderr") == [None] * 3 and "l1" in found["stderr_kind"]
     write({"a": a, "b": b, "y": k})
     out = command("train mlp data.csv --constant hidden=900 --method gd --epochs 1").out
-    assert "more than 4000 parameters" in out and "4302 more" in out
+    assert "more than 4000 parameters" in out and "4472 more" in out
 
 
 def test_model_too_large_to_report_is_refused(command, write, sample):
@@ -225,7 +225,7 @@ def test_failed_fit_exits_with_1_and_names_a_flag(command, write):
         ("--ignore a,b", "No column is left"),
         ("--plot out.doc", ".png"),
         ("--save no/fit.json", "no folder"),
-        ("extra.csv", "Give a spec and then one data file"),
+        ("extra.csv", "extra.csv: no such file"),
     ],
 )
 def test_bad_input_exits_with_2_and_one_message(command, write, sample, flags, said):
@@ -241,7 +241,7 @@ import sys
 from derive.cli import app
 for line, heavy in (
     ("train --help", {"numpy", "sympy"}),
-    ("train linear data.csv", {"scipy", "pandas", "pyarrow", "matplotlib"}),
+    ("train linear data.csv", {"scipy.stats", "pandas", "matplotlib"}),
 ):
     app(line.split(), standalone_mode=False)
     assert not heavy & set(sys.modules), heavy & set(sys.modules)

@@ -150,9 +150,7 @@ def observed(axes: Axes, scene: Scene) -> Frame:
     elif axes.get_xscale() == "log":  # Counts may be zero.
         axes.set_yscale("symlog", linthresh=y[y > 0].min(initial=1), linscale=0.4)
     frame = _moving_points(axes, scene, lambda yhat: (yhat.ravel(), y))
-    equal = np.linspace(*np.quantile(scene.yhat, [0, 1]), 2)
-    if axes.get_xscale() == "log":
-        equal = np.geomspace(*equal, scales.POINTS)
+    equal = np.sort(scene.yhat, axis=None)
     axes.plot(equal, equal, color=style.FITTED, linewidth=1.2, zorder=4)
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
@@ -171,12 +169,11 @@ def _predictions_are_logarithmic(scene: Scene) -> bool:
 
 
 def residuals(axes: Axes, scene: Scene, found: Curves | None) -> Frame:
-    """Draw y - yhat over its expected spread, against the input or the prediction."""
-    y, spread = scene.y, 1 if scene.spread is None else scene.spread
-    if y is None:
+    """Draw the residuals against the input, or against the prediction."""
+    if scene.y is None:
         raise InputError("Residuals need a target y with the shape of the prediction.")
     x, name, groups = None, f"predicted {scene.target_name}", None
-    if found and y.ndim == 1:
+    if found and scene.y.ndim == 1:
         across = scales.across(found.along.values, scene.look.xscale)
         across.set_on(axes)
         x, name, groups = (
@@ -188,13 +185,12 @@ def residuals(axes: Axes, scene: Scene, found: Curves | None) -> Frame:
         axes.set_xscale("log")
 
     def points(yhat: Array) -> tuple[Array, Array]:
-        return (yhat.ravel() if x is None else x), ((y - yhat) / spread).ravel()
+        return (yhat.ravel() if x is None else x), scene.residuals(yhat).ravel()
 
     frame = _moving_points(axes, scene, points, groups)
     if x is None and axes.get_xscale() == "log":
         scales.plain_log_ticks(axes.xaxis)
-    up = "residual" if scene.spread is None else "weighted\nresidual"
-    style.label(axes, "Residuals", name, up)
+    style.label(axes, "Residuals", name, scene.residual_name)
     axes.axhline(0, color=style.FITTED, linewidth=0.8)
     axes.set_ylim(style.padded(np.append(points(scene.yhat)[1], 0), 0.15))
     return frame

@@ -11,10 +11,8 @@ from derive.workbench.plots import scales, style
 from derive.workbench.plots.scene import Scene
 from derive.workbench.plots.style import Axes, Frame
 
-MOST_BINS, WITHIN = (
-    80,
-    8,
-)  # and the points in each bin, over which the density is summed
+MOST_BINS = 100
+WITHIN = 8  # points in each bin, over which the density is summed
 
 
 def applies(scene: Scene) -> bool:
@@ -47,9 +45,13 @@ class Histogram:
                 np.arange(low, high + 1),
             )
         else:
-            bins = int(np.clip(np.sqrt(rows.count), 5, MOST_BINS))
-            self.edges = np.linspace(low, high, bins + 1)
-            self.grid = np.linspace(low, high, 2 * bins * WITHIN + 1)[1::2]
+            from matplotlib.ticker import MaxNLocator
+
+            bins = int(np.clip(1.5 * np.sqrt(rows.count), 5, MOST_BINS))
+            round_widths = MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10])
+            self.edges = np.array(round_widths.tick_values(low, high))
+            count = 2 * WITHIN * (len(self.edges) - 1) + 1
+            self.grid = np.linspace(self.edges[0], self.edges[-1], count)[1::2]
         self.counts = rows.reduce(partial(_counts, self.edges))
         self.middles = (self.edges[1:] + self.edges[:-1]) / 2
 

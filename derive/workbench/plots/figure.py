@@ -174,7 +174,7 @@ def _title(scene: Scene, index: int, room: int) -> str:
     title = scene.look.title
     if title is None:
         title = ",  ".join(formulas(scene.evidence.spec))
-        title = title if len(title) <= room else title[: room - 3] + "..."
+        title = title * (len(title) <= room)  # Half a formula says nothing.
     parts, rows = [title], scene.evidence.objective.rows.count
     if scene.table.length < rows and not density.applies(scene):
         parts.append(f"{scene.table.length:,} of {rows:,} rows")

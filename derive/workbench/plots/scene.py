@@ -106,6 +106,20 @@ class Scene:
         spread = np.where(weighed > 0, np.abs(rows.y - rows.yhat) / weighed, 1)
         return None if np.allclose(spread, 1) else spread
 
+    @property
+    def residual_name(self) -> str:
+        if family_of(self.evidence):
+            return "deviance\nresidual"
+        return "residual" if self.spread is None else "weighted\nresidual"
+
+    def residuals(self, yhat: Array) -> Array:
+        """Return residuals that scatter alike in all rows, if the model is right."""
+        plain = np.asarray(self.y) - yhat
+        if family := family_of(self.evidence):
+            deviance = family.deviance(self._rows._replace(yhat=yhat))
+            return np.asarray(np.sign(plain) * np.sqrt(deviance.clip(0)))
+        return np.asarray(plain if self.spread is None else plain / self.spread)
+
     @cached_property
     def states(self) -> list[Array]:
         """The flat parameters at the start and after each step; the estimates last."""

@@ -68,7 +68,8 @@ def of_group(k: int) -> dict[str, str]:
 
 def legend(axes: Axes, count: int, title: str = "") -> None:
     if count <= MOST_IN_LEGEND and axes.get_legend_handles_labels()[0]:
-        axes.legend(fontsize="small", title=plain(title) or None, frameon=False)
+        look = {"fontsize": "small", "title_fontsize": "small", "alignment": "left"}
+        axes.legend(title=plain(title) or None, frameon=False, **look)
 
 
 def with_trail(states: int, line: Callable[[int, bool], list[Any]]) -> Frame:
