@@ -7,6 +7,7 @@ Each is a generator of the matrix's general entry, less its scale and up to tran
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 from derive.language import operations as op
 from derive.language.precision import Undefined
@@ -57,6 +58,10 @@ def _scale_and_core(
         for factor in core.args if core.is_Mul else ():
             if not axes_of(factor):
                 scale, core = scale * factor, core / factor
+        vectors = [x for x in core.args if core.is_Mul and len(axes_of(x)) == 1]
+        if vectors and axes_of(rest := core / prod(vectors)) == matrix.axes:
+            columns = op.diag.over(matrix.axes[1:])(prod(vectors))
+            return scale, op.matmul.over(matrix.axes, matrix.axes)(rest, columns)
         if core not in definitions:
             return scale, core if axes_of(core) == matrix.axes else None
         core = definitions[core]
