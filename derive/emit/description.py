@@ -34,6 +34,7 @@ def model_record(
             penalised=each.symbol in facts.penalised and each.symbol.axes not in cuts,
             random=each.symbol in facts.random,
             linear=each.symbol in facts.linear,
+            symmetric=each.symbol.symmetric,
             identity=each.symbol in facts.identity,
             jumps=each.symbol in facts.jumps,
         )

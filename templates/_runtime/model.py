@@ -45,6 +45,7 @@ class Parameter:
     # all such parameters together.
     linear: bool = False
     jumps: bool = False  # it acts only through a jump, so its gradient is 0
+    symmetric: bool = False  # a matrix that equals its transpose
     identity: bool = False  # a matrix that is inverted or symmetric, so it starts at I
 
 

@@ -33,11 +33,12 @@ class Batch(ABC):
         length: The rows of each data set, of which some may have weight 0.
         weight: By row and data set, or None for 1 throughout.
         count, total: The rows that count and their weight, by data set.
+        limits: The low and the high, by entry and data set, if there are any.
         squares: The loss is a sum of squares, so there are `residuals`.
     """
 
     layout: Layout[Any]
-    region: Region | None
+    limits: Array | None
     sets: int
     length: int
     weight: Array | None
@@ -57,6 +58,12 @@ class Batch(ABC):
         return batch
 
     widths: tuple[Any, ...] = ()
+
+    def clip(self, x: Array) -> Array:
+        """Return the nearest points within the limits, by entry, candidate and set."""
+        if self.limits is None:
+            return x
+        return np.asarray(np.clip(x, *self.limits[:, :, None]))
 
     def value(self, x: Array) -> Array:
         """Return the mean loss, which is infinite where it is undefined."""
@@ -113,6 +120,11 @@ class Batch(ABC):
 
     @abstractmethod
     def _local(self, x: Array, entries: Sequence[int], exact: bool) -> Array: ...
+
+
+def limits_of(region: Region | None) -> Array | None:
+    """Return a region as the limits of every data set."""
+    return None if region is None else np.array([region.low, region.high])[..., None]
 
 
 def stack(columns: Sequence[Any], rows: int, problems: int) -> Array:

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..derivatives.region import Region
 from ..layout import Layout
 from ..model import Array
 from .batch import Batch, Tally, gram, stack
@@ -24,13 +23,13 @@ class Broadcast(Batch):
         data: Sequence[Array],
         weight: Array | None,
         constants: Sequence[Any],
-        region: Region | None,
+        limits: Array | None,
     ) -> None:
         self.layout, self.data, self.weight = layout, data, weight
-        self.constants, self.region, self.tally = constants, region, Tally()
+        self.constants, self.limits, self.tally = constants, limits, Tally()
         self.squares = layout.model.residuals is not None
         self.length = data[0].shape[-2]
-        self.sets = max(a.shape[-1] for a in (*data, weight) if a is not None)
+        self.sets = max(a.shape[-1] for a in (*data, weight, limits) if a is not None)
         self.count = self.total = np.array([float(self.length)])
         if weight is not None:
             self.count, self.total = (weight > 0).sum(axis=0), weight.sum(axis=0)
@@ -51,6 +50,7 @@ class Broadcast(Batch):
 
         batch = copy(self)
         batch.data, batch.weight = list(map(part, self.data)), part(self.weight)
+        batch.limits = part(self.limits)
         batch.count, batch.total = part(self.count), part(self.total)
         batch.widths, batch._design = tuple(map(part, self.widths)), None
         batch.sets = len(range(self.sets)[sets] if isinstance(sets, slice) else sets)

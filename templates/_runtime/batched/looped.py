@@ -9,7 +9,7 @@ import numpy as np
 from ..data.blocks import Table
 from ..derivatives.objective import Objective
 from ..model import Array
-from .batch import Batch, Tally
+from .batch import Batch, Tally, limits_of
 from .broadcast import Broadcast
 
 
@@ -22,7 +22,9 @@ def batch_of(objective: Objective, table: Table) -> Batch:
     block = table.take(_counted(table))
     data = [column[..., None] for column in block.data]
     weight = block.weight[:, None] if block.weighted else None
-    return Broadcast(layout, data, weight, objective.constants, objective.region)
+    return Broadcast(
+        layout, data, weight, objective.constants, limits_of(objective.region)
+    )
 
 
 FEW_FEATURES = 32  # with more, BLAS on one problem beats broadcasting over many
@@ -37,7 +39,7 @@ class Looped(Batch):
 
     def __init__(self, objective: Objective, table: Table) -> None:
         self._objective, self._block = objective, table.take(_counted(table))
-        self.layout, self.region = objective.layout, objective.region
+        self.layout, self.limits = objective.layout, limits_of(objective.region)
         self.sets, self.length, self.tally = 1, table.count, Tally()
         self.weight = self._block.weight[:, None] if table.weighted else None
         self.count, self.total = np.array([table.count]), np.array([table.total])

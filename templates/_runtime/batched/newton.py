@@ -7,6 +7,7 @@ simplified it. Like every solver, this only proposes; the certificate judges.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,6 @@ def minimise(
     """
     damped = np.array([[entry not in linear] for entry in free], float)
     logs = [place for place, entry in enumerate(free) if entry in logarithmic]
-    low, high = _limits(batch, free)
     moving = np.array(free, np.intp)
 
     def evaluate(batch: Batch, x: Array) -> Array:
@@ -78,6 +78,7 @@ def minimise(
         diagonal = np.abs(system.diagonal().T)
         scale = np.maximum(scale * damped, diagonal)
         added = scale * (damping * damped + RIDGE)
+        low, high = _limits(batch, free, len(twice))
         if low is not None:
             slope = local[:-1, -1]
             added[np.where(slope > 0, at <= low, at >= high)] = np.inf
@@ -126,7 +127,7 @@ def solve_linear(batch: Batch, x: Array, linear: Sequence[int]) -> Array:
 
     Return the loss there. One that meets a bound stays on it while the rest adapt.
     """
-    low, high = _limits(batch, linear)
+    low, high = _limits(batch, linear, x.shape[1])
     # From zero, the answer is not the small difference of two large numbers.
     origin = 0.0 if low is None else np.clip(0.0, low, high)
     x[linear, :] = origin
@@ -154,12 +155,13 @@ def _shifted(local: Array, step: Array) -> Array:
     return local
 
 
-def _limits(
-    batch: Batch, entries: Sequence[int]
-) -> tuple[Array, Array] | tuple[None, None]:
-    if batch.region is None:
+def _limits(batch: Batch, entries: Sequence[int], size: int) -> Any:
+    """Return the low and the high limits of some entries, by problem, or two Nones."""
+    if batch.limits is None:
         return None, None
-    return batch.region.low[entries, None], batch.region.high[entries, None]
+    limits = batch.limits[:, entries]
+    sets = limits.shape[-1]
+    return limits if sets in (1, size) else np.tile(limits, size // sets)
 
 
 def _by_logarithms(local: Array, at: Array, logs: list[int]) -> Array:

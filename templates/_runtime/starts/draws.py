@@ -35,9 +35,10 @@ def spread_evenly(count: int, dimensions: int, skip: int = 0) -> Array:
 
 
 def parameter_for(
-    role: Role, choices: Choices, low: float, high: float, q: Array
+    role: Role, choices: Choices, limits: Array | None, q: Array
 ) -> Array:
-    """Return θ for the first choice of g that has one within the bounds."""
+    """Return θ for the first choice of g that has one within its limits."""
+    low, high = (-np.inf, np.inf) if limits is None else limits
     found = _inverse(role, choices[0])
     if (fine := (found > low) & (found < high)).all():
         return found
@@ -63,13 +64,12 @@ def _inverse(role: Role, g: Array) -> Array:
     return np.asarray(g ** (1 / role.power))
 
 
-def _within(low: float, high: float, q: Array) -> Array:
-    if high - low < np.inf:
-        return low + (high - low) * q
-    size = 10 ** (3 * q - 1.5)
-    if low > -np.inf:
-        return np.asarray(low + (abs(low) or 1) * size)
-    return np.asarray(high - (abs(high) or 1) * size if high < np.inf else size)
+def _within(low: Array | float, high: Array | float, q: Array) -> Array:
+    """Draw between two limits, past a single one, or else near 1."""
+    edge = np.where(low > -np.inf, low, np.where(high < np.inf, high, 0.0))
+    size = np.where(edge == 0, 1, np.abs(edge)) * 10 ** (3 * q - 1.5)
+    past = np.where(high < np.inf, edge - size, edge + size)
+    return np.where(high - low < np.inf, low + (high - low) * q, past)
 
 
 def finite(u: Array) -> Array:

@@ -51,7 +51,7 @@ class Moves:
             inputs = self.batch.inputs(x if level else x[:, :1])
             for slot in alike:
                 x[slot.entries, :] = self._draw(slot, inputs, next(spread), without)
-        return self.judged(x, off)
+        return self.judged(self.batch.clip(x), off)
 
     def refine(self, pool: Pool, iterations: int, held: Collection[int] = ()) -> Pool:
         """Descend from every candidate at once."""
@@ -99,7 +99,7 @@ class Moves:
         q: Array,
         without: Array | None,
     ) -> Array:
-        role, region, kind = slot.role, self.batch.region, slot.role.kind
+        kind = slot.role.kind
         if kind == "weight":
             return self._weights(slot, inputs[slot.place], len(q))
         u = self.input_of(slot, inputs)
@@ -113,11 +113,13 @@ class Moves:
             choices = draws.number(q)
         else:
             choices = getattr(draws, "rate" if kind == "width" else kind)(u, q)
-        low, high = -np.inf, np.inf
-        if region is not None:
-            entries = list(slot.entries)
-            low, high = region.low[entries].max(), region.high[entries].min()
-        return draws.parameter_for(role, choices, low, high, q)
+        return self.parameter_for(slot, choices, q)
+
+    def parameter_for(self, slot: Slot, choices: draws.Choices, q: Array) -> Array:
+        """Return a slot's value for the first choice that its limits allow."""
+        limits = self.batch.limits
+        own = None if limits is None else limits[:, slot.entries[0]]
+        return draws.parameter_for(slot.role, choices, own, q)
 
     def _weights(self, slot: Slot, features: Array | None, count: int) -> Array:
         """Zero suits the weights of features, unless the prediction can turn."""
@@ -129,10 +131,7 @@ class Moves:
         ):
             drawn = draws.weights(features, self._turn + slot.place, count)
             drawn[:, 0] = 0
-        if (region := self.batch.region) is None:
-            return drawn
-        limits = region[np.array(slot.entries)]
-        return np.asarray(limits.clip(drawn.T).T)
+        return drawn
 
     def _without(
         self, parent: Array, slots: Sequence[Slot], off: Collection[int]

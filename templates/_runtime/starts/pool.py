@@ -55,8 +55,13 @@ class Pool:
         return ranked.pick(repeats.argsort(axis=0, kind="stable")[:count])
 
     def replaced(self, sets: Array, other: "Pool") -> "Pool":
-        """Return as many candidates as `other` has, which are its own in some sets."""
-        whole = self.pick(np.arange(len(other))[:, None] % len(self))
-        whole.x[..., sets], whole.value[:, sets] = other.x, other.value
-        whole.settled[:, sets] = other.settled
+        """Return a pool whose last candidates in some sets are those of `other`."""
+        whole = (
+            self
+            if len(self) > len(other)
+            else self.pick(np.zeros((len(other) + 1, 1), int))
+        )
+        last = slice(-len(other), None)
+        whole.x[:, last, sets], whole.value[last, sets] = other.x, other.value
+        whole.settled[last, sets] = other.settled
         return whole

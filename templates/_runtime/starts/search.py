@@ -28,6 +28,7 @@ SHORT, LONG = (
     6,
     40,
 )  # iterations: to see which valley a point is in, and to reach its foot
+THOROUGH_ROWS = 2048  # of all the data sets that are searched thoroughly together
 CLEAR = 30  # variances of the noise that each entry explains in a convincing fit
 
 
@@ -66,15 +67,22 @@ class Search:
         if not (slots and plan.smooth) or (model.monotone and plan.of_kind("weight")):
             return self.glance().best()
         if not squares or len(plan.terms) > 1 or plan.of_kind("frequency", "threshold"):
-            return self.thorough()
+            return self._deeper(
+                self.moves.judged(self.x[:, None]), np.arange(self.batch.sets)
+            )
         found = self.moves.refine(self.glance().best(), LONG)
-        doubtful = np.flatnonzero(~self._convincing(found))
-        if len(doubtful) == self.batch.sets:
-            return (self.thorough() + found).best(FINALISTS)
-        if not doubtful.size:
-            return found
-        again = Search(self.batch.take(doubtful), self.x[:, doubtful], self.unset)
-        return found.replaced(doubtful, again.thorough())
+        return self._deeper(found, np.flatnonzero(~self._convincing(found)))
+
+    def _deeper(self, found: Pool, sets: Array) -> Pool:
+        """Search some data sets thoroughly, a few at a time to bound the memory."""
+        if self.batch.sets == 1:
+            return (self.thorough() + found).best(FINALISTS) if sets.size else found
+        step = max(THOROUGH_ROWS // self.batch.length, 1)
+        for first in range(0, len(sets), step):
+            some = sets[first : first + step]
+            again = Search(self.batch.take(some), self.x[:, some], self.unset)
+            found = found.replaced(some, again.thorough())
+        return found
 
     def answer(self, pool: Pool) -> Pool:
         """Return the one point to go on from, in the form that users expect."""

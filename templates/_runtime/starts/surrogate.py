@@ -26,7 +26,7 @@ class Squares(Batch):
             reach = np.where(high > low, FAR * (high - low), np.inf)
             y = np.clip(y, low - reach, high + reach)
         self._batch, self._y = batch, y
-        self.layout, self.region, self.tally = batch.layout, batch.region, batch.tally
+        self.layout, self.limits, self.tally = batch.layout, batch.limits, batch.tally
         self.sets, self.length, self.weight = batch.sets, batch.length, batch.weight
         self.count, self.total, self.squares = batch.count, batch.total, True
 

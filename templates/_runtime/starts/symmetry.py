@@ -45,7 +45,7 @@ def rivals(moves: Moves, best: Pool, pool: Pool, rows: int) -> list[Array]:
     if not (best.settled.all() and (swaps or len(pool) > 1)):
         return []
     if swaps:
-        images = moves.judged(np.concatenate([x, *swaps], axis=1))
+        images = moves.judged(moves.batch.clip(np.concatenate([x, *swaps], axis=1)))
         pool = (
             Pool(images.x, images.value, _tied(moves, images, images.value[0])) + pool
         )
@@ -103,8 +103,8 @@ def _faults(moves: Moves, x: Array) -> Array:
 
 
 def _images(moves: Moves, x: Array) -> Iterator[Array]:
-    """Yield points that may fit as x does, once the linear entries are solved for."""
-    plan, region = moves.plan, moves.batch.region
+    """Return points that may fit as x does, once the linear entries are solved for."""
+    plan = moves.plan
     phases = plan.of_kind("phase")
     turns = [slot.entries for slot in plan.of_kind("rate", "width", "frequency")]
     for slot in plan.of_kind("frequency"):
@@ -118,8 +118,7 @@ def _images(moves: Moves, x: Array) -> Iterator[Array]:
     for slot in phases:
         images.append(x.copy())
         images[-1][slot.entries, :] += np.pi / moves.input_of(slot, inputs)[0]
-    for image in images:
-        yield image if region is None else np.asarray(region.clip(image.T).T)
+    return map(moves.batch.clip, images)
 
 
 def _swaps(plan: Plan, x: Array) -> Iterator[Array]:
@@ -165,7 +164,5 @@ def _if_no_worse(moves: Moves, x: Array, other: Array) -> Array:
         return x
     batch = moves.batch
     here, there = (batch.value(at[:, 0]) for at in (x, other))
-    allowed = there <= here + 1e-4 * np.abs(here)
-    if batch.region is not None:
-        allowed &= (batch.region.clip(other.T) == other.T).all(axis=(1, 2))
-    return np.where(allowed, other, x)
+    inside = (batch.clip(other) == other).all(axis=0)
+    return np.where(inside & (there <= here + 1e-4 * np.abs(here)), other, x)

@@ -44,11 +44,6 @@ def _gaps(moves: Moves, slot: Slot, x: Array) -> Array:
         here = (u[:, 0] < draws.g_of(slot.role, x[entry, 0])).sum(axis=0) - 1
         rows = np.clip(here + np.r_[0, reach, -reach][:, None], 0, len(u) - 2)
     middles = np.take_along_axis(u[:-1, 0] + u[1:, 0], rows, axis=0) / 2
-    low, high = -np.inf, np.inf
-    if batch.region is not None:
-        low, high = batch.region.low[entry], batch.region.high[entry]
     tried = np.repeat(x, len(rows), axis=1)
-    tried[entry] = draws.parameter_for(
-        slot.role, (middles, middles), low, high, np.array(0.5)
-    )
+    tried[entry] = moves.parameter_for(slot, (middles, middles), np.array(0.5))
     return tried
