@@ -131,7 +131,7 @@ def _problem(
     firsts = (np.cumsum(cuts) - cuts)[np.nonzero(cuts)].tolist()
     # Together, so that work which they share is done once. The workers keep them for
     # as long as this name does.
-    arrays = keep(*arrays)
+    arrays = list(keep(*arrays))
     pieces = [array.to_delayed().ravel()[np.nonzero(cuts)] for array in arrays]
     chunks = list(zip(firsts, zip(*pieces, strict=True), strict=True))
     naming = labelled(model, given, chunks, [array.shape for array in arrays], known)

@@ -70,7 +70,8 @@ def _from_frames(
     _check_indexes(surveys)
     found, codings = {}, {}
     for name, frame in frames.items():
-        convert, shape, kind = np.asarray, (), np.dtype(object)
+        convert, kind = np.asarray, np.dtype(object)
+        shape: tuple[int, ...] = ()
         if frame.ndim == 1 and isinstance(frame.dtype, np.dtype):
             kind = frame.dtype
         elif frame.ndim == 2:

@@ -158,7 +158,11 @@ def _ranked(name: str, values: Array, order: Sequence[str]) -> list[Label]:
 def distinct(values: Array) -> list[Label]:
     """Return the different labels, in numeric or alphabetical order."""
     labels = list(runtime.factorize(values, "")[0])
-    return sorted(labels, key=str.casefold) if values.dtype == object else labels
+    return (
+        sorted(labels, key=lambda text: str(text).casefold())
+        if values.dtype == object
+        else labels
+    )
 
 
 def _plain(numbers: Sequence[float]) -> list[Label]:

@@ -104,7 +104,8 @@ class Dataset:
         if column not in self.fitted.categories:
             return column
         reference, *others = self.fitted.categories[column]
-        return f"{column} ({listed(others, 5)} against {reference})"
+        contrast = f"{listed(others, 5)} against" if others else "always"
+        return f"{column} ({contrast} {reference})"
 
 
 def dataset_of(problem: Problem, table: Table, choices: Choices) -> Dataset:

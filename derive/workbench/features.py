@@ -24,6 +24,7 @@ _QUANTITY = re.compile(
     r"(?i)[a-z]\d*|(.*[\W_])?(time|sec(ond)?|min(ute)?|hour|day|week|month|quarter|year"
     r"|period|trend|step|epoch|cycle|trial|age|dose)s?([\W_].*)?"
 )
+_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d|\d\d?([-/.])\d\d?\2\d\d")
 
 
 def labels_of(column: Column) -> Array:
@@ -56,7 +57,10 @@ def why_no_feature(column: Column, *, needed: bool) -> str | None:
     present = ~column.missing
     if 2 * present.sum() < len(present):
         return "text, mostly missing"
-    labels = len(set(column.texts()[present].tolist()))
+    texts = set(column.texts()[present].tolist())
+    if all(map(_DATE.match, texts)):
+        return "dates"
+    labels = len(texts)
     if labels == 1:
         return "the same text in every row"
     if labels > 2 and 2 * labels > present.sum():

@@ -85,7 +85,8 @@ def load_fit(path: PathLike) -> SavedFit:
         classes = {name: _classes(**each) for name, each in content["classes"].items()}
     except (TypeError, ValueError) as error:
         raise damaged(path, "classes") from error
-    kept = {key: content.pop(key) for key in keys} | {"classes": classes}
+    content["classes"] = classes
+    kept = {key: content.pop(key) for key in keys}
     return SavedFit(**kept, results=content)
 
 

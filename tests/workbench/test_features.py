@@ -75,6 +75,7 @@ def test_an_entry_is_fixed_by_its_name(command, write, survey):
             [f"p{row // 2 * 2 if row < 4 else row}" for row in range(ROWS)],
             "names",
         ),
+        ("when", np.resize(["2024-03-01", "2024-04-01"], ROWS), "dates"),
         ("site", ["Seoul"] * ROWS, "the same text"),
         ("remark", ["late", "Late", "ill"] + [""] * (ROWS - 3), "mostly missing"),
     ],
