@@ -13,7 +13,7 @@ from derive.calculus import Derivation
 from derive.emit.folder import Folder, from_another_spec, hand_written
 from derive.emit.loading import Carried
 from derive.emit.module import source_of
-from derive.emit.target import target_named
+from derive.emit.target import Target, target_named
 from derive.errors import InputError
 from derive.language import Source, builtin_names, load, problem_of
 
@@ -35,6 +35,7 @@ def generate(
     *specs: Source,
     out: str | os.PathLike[str] = "generated",
     target: str | None = None,
+    standalone: bool = False,
     check: bool = False,
     force: bool = False,
     **keys: Any,
@@ -44,6 +45,7 @@ def generate(
     Args:
         *specs: Built-ins' names or paths. With none and no keys, every built-in.
         target: "numpy" or "numba". With none, a module that is there keeps its own.
+        standalone: Make each trainer one file, with a plain loop of descent.
         check: Write nothing; only say what is stale.
         force: Replace files that were edited, or came from elsewhere.
         **keys: Keys of a spec, such as `name`, `model`, `loss` and `params`.
@@ -61,13 +63,14 @@ def generate(
         if new := wanted.get(name):
             origin = old.origin if new.spec == old.spec else new.origin
             wanted[name] = Carried(new.spec, origin, old.target)
-    if target is not None:
-        chosen = target_named(target)
+    if chosen := _chosen_target(target, standalone):
         wanted = {name: replace(each, target=chosen) for name, each in wanted.items()}
     compiled = any(each.target == "numba" for each in (present | wanted).values())
-    changes = folder.changes(folder.runtime(compiled=compiled))
+    alone = all(each.target == "standalone" for each in wanted.values())
+    changes = {} if alone else folder.changes(folder.runtime(compiled=compiled))
     if changes:  # The other trainers here run on the same runtime.
-        wanted = present | wanted
+        sharing = {n: old for n, old in present.items() if old.target != "standalone"}
+        wanted = sharing | wanted
 
     modules = {}
     for name, each in wanted.items():
@@ -88,6 +91,13 @@ def generate(
                 )
         folder.write(changes)
     return Generated(modules, tuple(changes))
+
+
+def _chosen_target(target: str | None, standalone: bool) -> Target | None:
+    chosen = None if target is None else target_named(target)
+    if standalone and chosen == "numba":
+        raise InputError("a standalone trainer uses only NumPy; leave out the target")
+    return "standalone" if standalone else chosen
 
 
 def _check_case(wanted: Collection[str], present: Collection[str]) -> None:

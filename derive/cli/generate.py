@@ -21,6 +21,10 @@ def generate(
         str | None,
         typer.Option(metavar="numpy|numba", help="By default as before, or numpy."),
     ] = None,
+    standalone: Annotated[
+        bool,
+        typer.Option("--standalone", help="One file that a student can read."),
+    ] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit 1 if a file is stale.")
     ] = False,
@@ -32,12 +36,16 @@ def generate(
     loss: Loss = None,
     params: Params = None,
 ) -> None:
-    """Derive trainers, check them against finite differences, and write them."""
+    """Derive trainers, check them against finite differences, and write them.
+
+    Example: derive-gd generate logistic --standalone
+    """
     keys = {"name": name, "model": model, "loss": loss, "params": params}
     result = derive.generate(
         *specs or (),
         out=out,
         target=target,
+        standalone=standalone,
         check=check,
         force=force,
         **keys,

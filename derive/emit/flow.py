@@ -32,7 +32,7 @@ class Flow(Nodes):
 
     Attributes:
         inputs: What the kernel is called with: its arguments, and for sums the weight.
-        constants: What each number is exactly.
+        constants: What each number is exactly, by its size.
     """
 
     def __init__(
@@ -62,6 +62,7 @@ class Flow(Nodes):
             node.textbook = node.textbook or listed.textbook.get(stage.symbol, "")
         for expr, name in listed.hints.items():
             if not expr.has(Tensor) and (found := self._values.get(ordered(expr))):
+                found.textbook += "" if found.name else listed.textbook.get(expr, "")
                 found.name = found.name or name
         outputs = each_output((kernel.outputs, kernel.changes))
         self.outputs = {output: self._output(output) for output in outputs}
@@ -92,7 +93,7 @@ class Flow(Nodes):
 
     def _operation(self, expr: Expr) -> Node:
         if is_constant(expr):
-            self.constants[constant_value(expr)] = expr
+            self.constants[abs(constant_value(expr))] = expr
             return self._number(constant_value(expr))
         if isinstance(expr, f.series):
             numbers = tuple(map(constant_value, expr.args[1:]))

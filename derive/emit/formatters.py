@@ -31,7 +31,7 @@ def for_arrays(node: Node, *args: Expression) -> Expression:
         return _stacked(node, args)
     template = {
         "column": "{}[..., None]",
-        "size": f"{{}}.shape[{node.value}]",
+        "size": "int({})" if node.value is None else f"{{}}.shape[{node.value}]",
         "count": "{}.sum()",
         "sum": "{}.sum((0, 1))" if len(node.args[0].axes) == 2 else "{}.sum(0)",
         "T": "{}.swapaxes(0, 1)" if node.rows else "{}.T",

@@ -11,7 +11,7 @@ from derive.calculus.program import Stage
 from derive.calculus.stable import keeps_digits
 from derive.emit.textbook import Textbook
 from derive.language import functions as f
-from derive.language.quantities import MEMO, Expr, Quantity, Tensor, subexpressions
+from derive.language.quantities import MEMO, Expr, Tensor, subexpressions
 
 # The kernels that compute the formula itself, and not a stand-in for it.
 _COMMENTED = ("sums", "predict", "errors", "curvature", "residuals")
@@ -23,12 +23,12 @@ class Listed:
 
     Attributes:
         hints: The spec's names for the values of its steps.
-        textbook: The usual formula of each stage that is computed in another way.
+        textbook: The usual formula of each value that is computed in another way.
     """
 
     kernel: Kernel
     hints: Mapping[Expr, str]
-    textbook: Mapping[Quantity, str]
+    textbook: Mapping[Expr, str]
 
 
 def _sigmoid_as(computed: Any) -> Any:
@@ -74,15 +74,16 @@ class Forms:
         kernel, hints = self._kernels[name], self._program.hints
         pairs = zip(kernel.stages, forms, strict=True)
         stages = tuple(replace(stage, expr=form) for stage, form in pairs)
-        usual = {
-            stage.symbol: self._textbook.formula(
-                stage.symbol, _with(stage.expr, f.sigmoid)
-            )
-            for stage in stages
-            if stage.name and name in _COMMENTED
-        }
-        more = {_with(expr, *sigmoids): name for expr, name in hints.items()}
-        return Listed(replace(kernel, stages=stages), hints | more, usual)
+        names = hints | {_with(expr, *sigmoids): each for expr, each in hints.items()}
+        usual: dict[Expr, str] = {}
+        if name in _COMMENTED:
+            book = self._textbook
+            for expr, step in names.items():
+                usual[expr] = book.of_step(step, _with(expr, f.sigmoid))
+            for stage in (stage for stage in stages if stage.name):
+                computed = _with(stage.expr, f.sigmoid)
+                usual[stage.symbol] = book.of_stage(stage.symbol, computed)
+        return Listed(replace(kernel, stages=stages), names, usual)
 
 
 def _first(stage: Stage, *forms: Expr) -> Expr:

@@ -22,14 +22,6 @@ class Group:
 Piece = str | Group
 
 
-@dataclass(frozen=True)
-class Function:
-    """The laid-out first lines and body of a function."""
-
-    signature: str
-    body: str
-
-
 def tuple_of(items: Sequence[Piece], before: str = "") -> Group:
     return Group(f"{before}(", items, is_tuple=True)
 
@@ -57,10 +49,18 @@ def laid_out(piece: Piece, indent: int = 0, after: str = "") -> str:
     return "\n".join([margin + piece.opening, *items, margin + piece.closing + after])
 
 
-def signature(
-    name: str, arguments: Sequence[str], returns: str, indent: int = 0
-) -> str:
-    return laid_out(Group(f"def {name}(", arguments), indent, f" -> {returns}:")
+def filled(piece: Piece, indent: int = 0) -> str:
+    """Put as many items on each line as fit, where lines count for more than ease."""
+    margin, inner = " " * indent, " " * (indent + 4)
+    if isinstance(piece, str) or width(margin + flat(piece)) < LINE:
+        return margin + flat(piece)
+    lines: list[str] = []
+    for item in piece.items:
+        if lines and width(longer := f"{lines[-1]} {flat(item)},") <= LINE:
+            lines[-1] = longer
+        else:
+            lines.append(filled(item, len(inner)) + ",")
+    return "\n".join([margin + piece.opening, *lines, margin + piece.closing])
 
 
 def literal(value: object) -> Piece:

@@ -26,6 +26,7 @@ from derive.language.syntax import width
 Tables = dict[tuple[float, ...], str]  # The names of a module's series.
 _INNER = "hessian_vector"
 _LEVELS = {"+": "+", "-": "+", "*": "*", "/": "*"}
+_INSIDE = 8  # The indent, the operator and the brackets of an operand on its own line.
 _LATE_NAME = 16  # The room that is left for a name, in case a value must get one.
 
 
@@ -41,13 +42,13 @@ class Listing:
 
     def __init__(self, flow: Flow, tables: Tables) -> None:
         self.kernel, self.flow, self._tables = flow.kernel, flow, tables
-        taken = "np", "special", _INNER, *helpers(), *self.reserved
+        taken = "np", "special", "int", _INNER, *helpers(), *self.reserved
         self.names = Names(taken, flow.weight)
         self._code: dict[Node, Expression] = {}
         self._uses = flow.uses(self._results())
         self._inner = set(flow.directions)
-        for node in (*flow.arguments, flow.weight, *flow.directions):
-            self._name(node)
+        self._operands: set[Node] = set()
+        self._name_arguments()
         for node in flow.nodes:
             if self._inner.intersection(node.args):
                 self._inner.add(node)
@@ -69,11 +70,16 @@ class Listing:
         for node in used:
             if self._deserves_line(node):
                 self._name_line(node)
+        self._operands = {arg for n in used if n.op not in FREE for arg in n.args}
         links = {node.args[0] for node in used if self._continues(node)}
         for node in used:
             if node.op != "argument":
                 self._write(node, may_grow=node in links)
         return self._body()
+
+    def _name_arguments(self) -> None:
+        for node in (*self.flow.arguments, self.flow.weight, *self.flow.directions):
+            self._name(node)
 
     def _results(self) -> list[Node]:
         return list(self.flow.outputs.values())
@@ -162,7 +168,7 @@ class Listing:
         """Make its expression, giving lines to operands until it can be laid out."""
         inline = [arg for arg in node.args if arg in self._code and arg.op not in FREE]
         for arg in inline[self._continues(node) and inline[:1] == [node.args[0]] :]:
-            if self._is_long(arg):
+            if self._margin(node) + _INSIDE + width(text(self._code[arg])) > LINE:
                 self._name(arg, _LATE_NAME)
         while True:
             self._code[node] = self._expression(node)
@@ -174,7 +180,8 @@ class Listing:
                 break
             widest = max(inline, key=lambda arg: width(text(self._code[arg])))
             self._name(widest, _LATE_NAME)
-        if node.op not in FREE:
+        # Its reader may yet find room for it, on a line of its own within brackets.
+        if not (node.op in FREE or node in self._operands):
             self._name(node, _LATE_NAME)
 
     def _expression(self, node: Node) -> Expression:

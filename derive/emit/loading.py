@@ -112,5 +112,6 @@ def carried_by(path: Path, source: str) -> Carried:
         from derive.language.upgrade import upgraded
 
         table = upgraded(table)
-    target = target_named(values.get("_TARGET", "numpy"))
+    named = values.get("_TARGET", "numpy")
+    target: Target = "standalone" if named == "standalone" else target_named(named)
     return Carried(load(table, name=path.stem), origin, target)

@@ -14,6 +14,7 @@ from derive.emit.layout import Group, Piece, laid_out, literal, prefixed
 from derive.emit.listing import Listing, Tables
 from derive.emit.loops import CompiledDescent
 from derive.emit.rendering import carried_spec, rendered
+from derive.emit.standalone import standalone_source
 from derive.emit.statements import Function, globals_in
 from derive.emit.step import Step
 from derive.emit.target import Target
@@ -45,6 +46,8 @@ def source_of(
     derivation: Derivation, origin: str = "", target: Target = "numpy"
 ) -> str:
     """Write a module. `origin` says where its spec came from."""
+    if target == "standalone":
+        return standalone_source(derivation, origin)
     problem = derivation.problem
     tables: Tables = {}
     kernels, offered = _kernels(derivation, target, tables)

@@ -27,11 +27,16 @@ _OF_ONE = {"neg": "minus_{}", "T": "{}_T", "column": "{}", "largest": "max_{}"}
 class Names(dict[Node, str]):
     """A nameless value is read out, as in `one_minus_y`, or else is u1, u2, ..."""
 
-    def __init__(self, reserved: Iterable[str], weight: Node) -> None:
+    def __init__(self, reserved: Iterable[str], weight: Node | None = None) -> None:
         self._taken, self._weight = set(reserved), weight
 
     def fresh(self, stem: str) -> str:
         return unused(identifier(stem), self._taken)
+
+    def insist(self, node: Node) -> None:
+        """Let an argument keep its name, even if that hides a global one."""
+        self[node] = identifier(node.name)
+        self._taken.add(self[node])
 
     def give(self, node: Node, longest: int = LONGEST) -> None:
         if node in self:
@@ -58,7 +63,7 @@ class Names(dict[Node, str]):
         op, args = node.means or (node.op, node.args)
         if not (depth and args):
             return "?"
-        if op == "exp" and args[0].op == "neg" and args[0].args[0].op == "abs":
+        if node.is_tail:
             return f"tail_{self._words(args[0].args[0].args[0], depth - 1)}"
         a, *others = (self._words(arg, depth - 1) for arg in args)
         if op == "stacked":

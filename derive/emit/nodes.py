@@ -21,7 +21,8 @@ class Node:
         op: An operator, the name of a function of the table, or one of:
             "argument"; "number" and "numbers", held in `value`;
             "column", which lets its argument broadcast against values by row;
-            "size" of axis `value`; "ones" of some sizes; "count", the total weight;
+            "size" of axis `value`, or as a whole number;
+            "ones" of some sizes; "count", the total weight;
             "@", "outer", "T", "sum", and "largest" and "excess" along the first axis;
             "total": the sum over rows of the outer product of its two arguments;
             "stacked": the entry `value` of the table of tensor operations.
@@ -44,6 +45,12 @@ class Node:
     @property
     def is_boolean(self) -> bool:
         return f.TABLE.get(self.op) in f.CONDITIONS
+
+    @property
+    def is_tail(self) -> bool:
+        """It is exp(-|u|), which cannot overflow."""
+        inner = self.args[0] if self.op == "exp" else self
+        return inner is not self and inner.op == "neg" and inner.args[0].op == "abs"
 
     def is_number(self, number: float) -> bool:
         return self.op == "number" and self.value == number
@@ -133,5 +140,19 @@ class Nodes:
         return ones if node.is_number(1) else self._pointwise("*", ones, node)
 
     def _size(self, axis: str | int) -> Node:
-        owner = next(node for node in self.arguments if axis in node.axes)
-        return self._node("size", owner, rows=False, value=owner.axes.index(axis))
+        for owner in self._owners():
+            if axis in owner.axes:
+                return self._node(
+                    "size", owner, rows=False, value=self._place(owner, axis)
+                )
+        # No array has this axis, so it is a number or a constant.
+        named = (node for node in self.arguments if node.name == axis)
+        length = self._number(float(axis)) if isinstance(axis, int) else next(named)
+        return self._node("size", length, rows=False)
+
+    def _owners(self) -> Iterable[Node]:
+        """List the arguments whose shapes tell the sizes of axes."""
+        return self.arguments
+
+    def _place(self, owner: Node, axis: str | int) -> int:
+        return owner.axes.index(axis)

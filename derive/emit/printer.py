@@ -176,13 +176,19 @@ def _piece(expression: Expression) -> Piece:
             return f"{_within(value, ATOM)}[{_bare(index)}]"
         case ast.Slice(None, None, None):
             return ":"
+        case ast.Slice(ast.expr() as first, ast.expr() as last, None):
+            return f"{text(first)} : {text(last)}"
         case ast.Tuple(items):
             return Group("(", list(map(_piece, items)), is_tuple=True)
+        case ast.List(items):
+            return Group("[", list(map(_piece, items)), "]")
         case ast.Dict(keys, values):
-            pairs = zip(filter(None, keys), values, strict=True)
-            return Group(
-                "{", [prefixed(f"{text(k)}: ", _piece(v)) for k, v in pairs], "}"
-            )
+            starts = [f"{text(key)}: " if key else "**" for key in keys]
+            entries = [
+                _piece(v) if k else _within(v, ATOM)
+                for k, v in zip(keys, values, strict=True)
+            ]
+            return Group("{", list(map(prefixed, starts, entries)), "}")
         case ast.Call(function, operands, keywords):
             named = (prefixed(f"{k.arg}=", _piece(k.value)) for k in keywords)
             group = Group(

@@ -4,7 +4,7 @@ Expressions are Python's own syntax trees, so no brackets are placed by hand.
 """
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from typing import Any, TypeAlias
@@ -87,8 +87,18 @@ def variable(name: Expression | str) -> Expression:
     return ast.Name(name) if isinstance(name, str) else name
 
 
-def call(function: str, *operands: Expression | str) -> Expression:
-    return ast.Call(code(function), list(map(variable, operands)), [])
+def call(
+    function: str, /, *operands: Expression | str, **named: Expression
+) -> Expression:
+    keywords = [ast.keyword(name, value) for name, value in named.items()]
+    return ast.Call(code(function), list(map(variable, operands)), keywords)
+
+
+def mapping(items: Mapping[str, Expression | str], *others: Expression) -> Expression:
+    """Return a dict, into which some others are unpacked."""
+    keys: list[Expression | None] = [ast.Constant(key) for key in items]
+    values = map(variable, items.values())
+    return ast.Dict(keys + [None] * len(others), [*values, *others])
 
 
 def several(items: Iterable[Expression | str]) -> Expression:

@@ -1,15 +1,16 @@
-"""What a module's kernels run on."""
+"""What a module runs on: the runtime with NumPy or with Numba, or NumPy alone."""
 
 from typing import Literal, TypeAlias
 
 from derive.errors import InputError
 from derive.extras import require
 
-Target: TypeAlias = Literal["numpy", "numba"]
+Target: TypeAlias = Literal["numpy", "numba", "standalone"]
 TARGETS: tuple[Target, ...] = ("numpy", "numba")
 
 
 def target_named(name: object) -> Target:
+    """Read a choice among the targets that have the runtime."""
     if name not in TARGETS:
         raise InputError(f"there is no target {name!r}; choose {' or '.join(TARGETS)}")
     return TARGETS[TARGETS.index(name)]

@@ -5,10 +5,18 @@ from dataclasses import replace
 import sympy
 
 from derive.calculus import Derivation
+from derive.calculus.partials import partial
 from derive.calculus.program import Stage
 from derive.language import functions as f
 from derive.language import operations as op
-from derive.language.quantities import Expr, Quantity, quantities
+from derive.language.problem import Step
+from derive.language.quantities import (
+    Expr,
+    Quantity,
+    Tensor,
+    quantities,
+    subexpressions,
+)
 from derive.notation import Notation, size, tidy
 
 # A longer formula is slow to factor, and a still longer one helps no reader.
@@ -24,35 +32,52 @@ class Textbook:
         self._notation = Notation(problem)
         self._predictors = dict(derivation.predictors)
         self._steps = {step.symbol.name: step for step in problem.steps[:-1]}
-        self._error = problem.error
-        # The last step comes first, as each holds those before it written out.
-        steps = [
-            replace(self._steps[name], expr=value)
+        self._error, self._yhat = problem.error, problem.yhat.symbol
+        values = {
+            value: self._steps[name]
             for value, name in reversed(graph.program.hints.items())
             if name in self._steps
-        ]
+        }
+        self._names = {v: step.symbol for v, step in values.items() if v.args}
+        # The last step comes first, as each holds those before it written out.
+        steps = [replace(step, expr=self._familiar(v)) for v, step in values.items()]
         self._problem = replace(problem, steps=(*steps, problem.error))
-        self._names = {step.expr: step.symbol for step in steps if step.expr.args}
         self._known: dict[Quantity, tuple[Expr, Expr]] = {}
 
-    def formula(self, symbol: Quantity, computed: Expr) -> str:
+    def of_step(self, name: str, computed: Expr) -> str:
+        """Return a step as it was typed, or nothing if the code reads just like it."""
+        step = self._steps.get(name)
+        return self._as_typed(step, computed) if step else ""
+
+    def of_stage(self, symbol: Quantity, computed: Expr) -> str:
         """Return that of a named stage, or nothing if the code reads just like it."""
         stage = self._stages[symbol]
-        is_error = symbol == self._graph.error
-        if step := self._error if is_error else self._steps.get(stage.name):
-            as_typed = self._whole(computed).xreplace(self._predictors) == step.inlined
-            if as_typed or symbol in self._predictors:
-                return ""
-            return " ".join(step.formula.text.split())
+        if step := self._step(stage):
+            return "" if symbol in self._predictors else self._as_typed(step, computed)
         rewritten = computed != stage.expr or self._is_of_softmax(stage)
         if not rewritten and (stage.chained or not self._graph.typed.reasons):
             return ""
         if symbol not in self._known:
-            self._known[symbol] = self._usual(stage.expr)
+            self._known[symbol] = self._usual(stage)
         plain, usual = self._known[symbol]
         if size(usual) > _MOST_SHOWN:
             return "Rearranged, so that it keeps its digits." * rewritten
         return self._notation.text(usual) if rewritten or usual != plain else ""
+
+    def _step(self, stage: Stage) -> Step | None:
+        is_error = stage.symbol == self._graph.error
+        return self._error if is_error else self._steps.get(stage.name)
+
+    def _as_typed(self, step: Step, computed: Expr) -> str:
+        whole = self._whole(computed)
+        named = whole.xreplace(
+            {k: v for k, v in self._names.items() if v != step.symbol}
+        )
+        same = (
+            whole.xreplace(self._predictors) == step.inlined
+            or named.xreplace(self._predictors) == step.expr
+        )
+        return "" if same else " ".join(step.formula.text.split())
 
     def _is_of_softmax(self, stage: Stage) -> bool:
         moving = [self._stages.get(q) for q in quantities(stage.expr) if q.active]
@@ -60,13 +85,53 @@ class Textbook:
             getattr(moving[0], "expr", None), op.log_softmax
         )
 
-    def _usual(self, expr: Expr) -> tuple[Expr, Expr]:
+    def _usual(self, stage: Stage) -> tuple[Expr, Expr]:
         """Return a formula as it stands, and as a book would simplify it."""
-        plain = self._whole(expr).xreplace(self._names)
-        usual = self._familiar(self._whole(expr))
-        if size(usual) <= _MOST_TIDIED:
-            return plain, tidy(self._problem, usual)
-        return plain, usual.xreplace(self._names)
+        whole = self._whole(stage.expr)
+        forms = [self._typed(stage), self._by_chain_rule(stage), self._familiar(whole)]
+        tidied = (
+            tidy(self._problem, form)
+            if size(form) <= _MOST_TIDIED
+            else form.xreplace(self._names)
+            for form in forms
+            if form is not None
+        )
+        return whole.xreplace(self._names), min(tidied, key=size)
+
+    def _typed(self, stage: Stage) -> Expr | None:
+        """Find a stage in the spec: it is a step, or a part of the loss."""
+        if step := self._step(stage):
+            return step.expr
+        yhat = {self._yhat: self._graph.yhat}
+        parts = subexpressions(self._error.expr)
+        return next((p for p in parts if p.xreplace(yhat) == stage.expr), None)
+
+    def _by_chain_rule(self, link: Stage) -> Expr | None:
+        """Differentiate the spec's own steps, if the stage is a first derivative."""
+        for of in () if link.chained else self._stages.values():
+            name_of = self._graph.program.name_of
+            inputs = {q for q in quantities(of.expr) if q.active}
+            for by in inputs:
+                if link.name == f"d{name_of(of.symbol)}_d{name_of(by)}":
+                    typed = self._typed(of)
+                    return None if typed is None else self._slope(typed, by, inputs)
+        return None
+
+    def _slope(self, expr: Expr, by: Quantity, inputs: set[Quantity]) -> Expr | None:
+        """Return None unless the steps lead to these inputs, and to no others."""
+        expr = expr.xreplace({value: z for z, value in self._predictors.items()})
+        if expr.has(Tensor):
+            return None
+        total = sympy.S.Zero
+        for symbol in (q for q in quantities(expr) if q.active):
+            step = self._steps.get(symbol.name)
+            inner = sympy.Integer(symbol == by) if symbol in inputs else None
+            if step and step.symbol == symbol and inner is None:
+                inner = self._slope(step.expr, by, inputs)
+            if inner is None:
+                return None
+            total += partial(expr, symbol) * inner
+        return total
 
     def _whole(self, expr: Expr) -> Expr:
         """Write out the stages that are neither linear predictors nor derivatives."""
@@ -75,9 +140,8 @@ class Textbook:
             {
                 stage.symbol: self._whole(stage.expr)
                 for stage in stages
-                if not (
-                    stage.symbol in self._predictors or stage.chained and stage.name
-                )
+                if stage.symbol not in self._predictors
+                and not (stage.chained and stage.name)
             }
         )
 
@@ -88,7 +152,7 @@ class Textbook:
         args = tuple(map(self._familiar, expr.args))
         if isinstance(expr, f.softplus):
             for share in (f.sigmoid(-args[0]), 1 - f.sigmoid(args[0])):
-                if any(self._names.keys() & {share, 1 - share}):
+                if self._names.keys() & {share, 1 - share}:
                     return -f.log(share)
         entry = expr.entry if isinstance(expr, f.Pointwise) else None
         if entry and entry.definition and not (entry.spellings or entry.exact):

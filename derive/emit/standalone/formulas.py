@@ -1,23 +1,15 @@
-"""The statements of `predict`, `loss` and `gradient`, and of what they call."""
+"""The arithmetic of `predict`, `loss` and `gradient`, and of what they call."""
 
-import ast
 from collections.abc import Sequence
+from math import isfinite
 
 from derive.calculus.kernels import Kernel, Output
 from derive.emit.forms import Listed
 from derive.emit.listing import Listing, Tables
 from derive.emit.nodes import FREE, Node
-from derive.emit.standalone.rows_first import RowsFirst, for_rows_first
-from derive.emit.statements import (
-    Expression,
-    Function,
-    Return,
-    Statement,
-    assign,
-    call,
-    code,
-    several,
-)
+from derive.emit.standalone.constants import spelled
+from derive.emit.standalone.rows_first import IN_NUMPY, RowsFirst, for_rows_first
+from derive.emit.statements import Expression, Function, Return, Statement, code
 from derive.language import functions as f
 from derive.language.declarations import Variable
 from derive.language.quantities import Quantity
@@ -25,19 +17,20 @@ from derive.language.quantities import Quantity
 # The global names that the code may read, besides NumPy and the runtime's helpers.
 RESERVED = (
     *(name for name, function in f.TABLE.items() if not function.entry.array),
-    *("by_label", "float", "gradient", "int", "len", "range", "slice"),
+    *("float", "gradient", "int", "len", "loss", "params", "range", "slice"),
 )
 _ARITHMETIC = ("+", "-", "*", "/", "neg", "**", "count")
 # These are there to deal with an infinity or a NaN, of which NumPy would warn.
 _PAST_INFINITIES = {"where", "times", "finite"}
-QUIET = 'np.errstate(all="ignore")'
 
 
 class Formula(Listing):
     """Some results of a kernel, as a reader would write them out.
 
     Attributes:
-        params: The name of the argument that holds the parameters.
+        calls: The functions that it calls, and that NumPy does not have.
+        comment: The usual formula of a single result.
+        decorator: What keeps NumPy from warning of an infinity that does no harm.
     """
 
     flow: RowsFirst
@@ -45,22 +38,31 @@ class Formula(Listing):
     formatter = staticmethod(for_rows_first)
 
     def __init__(
-        self, flow: RowsFirst, tables: Tables, outputs: Sequence[Output], params: str
+        self, flow: RowsFirst, tables: Tables, outputs: Sequence[Output]
     ) -> None:
-        self._outputs, self.params = outputs, params
-        self.reserved = (*RESERVED, params)
+        self._outputs = outputs
         super().__init__(flow, tables)
-        self._parameters = [n for n in flow.arguments if n.value.role == "parameter"]
-        self._used = [node for node in flow.nodes if self._uses[node]]
-        self.unpacks = not all(map(self._meets_rows_once, self._parameters))
+        used = [node for node in flow.nodes if self._uses[node]]
+        self.comment = ""
         for node in self._results():
-            if not node.rows and node.op != "argument":
-                node.name = ""  # Its key in the result names it.
-        self.quiet = any(node.op in _PAST_INFINITIES for node in self._used)
-        self.calls = {node.value for node in self._used if node.op == "call"}
+            # The function, or a key of its result, names it.
+            if node.op != "argument" and self._uses[node] == 1:
+                if len(outputs) == 1:
+                    self.comment, node.textbook = node.textbook, ""
+                node.name = node.name if node.textbook else ""
+        self.calls = [
+            node.value
+            for node in used
+            if node.op == "call" and node.value not in IN_NUMPY
+        ]
+        ops = {node.op for node in used}
+        quiet = ops & _PAST_INFINITIES or any(map(_divides_by_exp, used))
+        self.decorator = code('np.errstate(all="ignore")') if quiet else None
 
-    def reads(self, each: Variable) -> bool:
-        return any(node.value is each.symbol for node in self._used)
+    def name_of(self, each: Variable) -> str | None:
+        """Return what a variable is called here, if it is read."""
+        node = next(node for node in self.flow.arguments if node.value is each.symbol)
+        return self.names[node] if self._uses[node] else None
 
     def results(self) -> list[Expression]:
         return list(map(self._read, self._results()))
@@ -68,21 +70,12 @@ class Formula(Listing):
     def _results(self) -> list[Node]:
         return [self.flow.outputs[output] for output in self._outputs]
 
-    def _name(self, node: Node, *longest: int) -> None:
-        if node is self.flow.weight:
-            return
-        if node.op == "argument" and node.value.role in ("data", "constant"):
-            self.names.insist(node)  # A caller may pass it by name.
-        super()._name(node, *longest)
-
-    def _meets_rows_once(self, parameter: Node) -> bool:
-        """If so, NumPy takes it as it comes, be it a list or one of Python's floats."""
-        readers = [node for node in self._used if parameter in node.args]
-        if len(readers) == 1 and readers[0].op == "T":
-            return False
-        return self._uses[parameter] <= 1 and all(
-            node.op in ("@", "+", "-", "*") and node.rows for node in readers
-        )
+    def _name_arguments(self) -> None:
+        for node in self.flow.arguments:
+            if node.value.role != "parameter":  # A caller may pass it by name.
+                self.names.insist(node)
+        for node in self.flow.arguments:
+            self._name(node)
 
     def _deserves_line(self, node: Node) -> bool:
         """Repeat what is as short as any name for it."""
@@ -93,34 +86,52 @@ class Formula(Listing):
             return bool(node.name) and node.op not in FREE
         return self._uses[node] > 1
 
+    def _expression(self, node: Node) -> Expression:
+        if node.op == "number" and isfinite(node.value):
+            return spelled(node.value, self.flow.constants.get(abs(node.value)))
+        return super()._expression(node)
+
     def _comment(self, node: Node) -> str:
         return node.textbook
 
-    def _read(self, node: Node) -> Expression:
-        if node in self._parameters and not self.unpacks:
-            key = ast.Constant(self.flow.keys[node.value])
-            return code("{}[{}]", self.params, key)
-        return super()._read(node)
-
     def _body(self) -> list[Statement]:
-        names = [
-            self.names[node] if self._uses[node] else "_" for node in self._parameters
-        ]
-        unpacking = assign(several(names), call("_values", self.params))
-        return [unpacking] * self.unpacks + self._assignments(inner=False)
+        return self._assignments(inner=False)
 
 
-def definition(function: type[f.Pointwise], tables: Tables) -> tuple[Function, Formula]:
-    """Write out a function that NumPy does not have."""
-    entry = function.entry
-    symbols = [Quantity(n, "data", active=True) for n in "uvw"[: entry.arity]]
-    form = entry.computed or entry.definition
-    assert form is not None
-    output = Output(form(*symbols))
+def _divides_by_exp(node: Node) -> bool:
+    """Tell a quotient that is rightly 0 once its divisor overflows."""
+
+    def grows(part: Node) -> bool:
+        if part.op == "exp":
+            return not part.is_tail
+        return part.op in _ARITHMETIC and any(map(grows, part.args))
+
+    return node.op == "/" and grows(node.args[1])
+
+
+def definitions(formulas: Sequence[Formula], tables: Tables) -> list[Function]:
+    """Write out the functions that some formulas call, and those that these call."""
+    left = [function for formula in formulas for function in formula.calls]
+    written: dict[type[f.Pointwise], Function] = {}
+    while left:
+        if (function := left.pop(0)) not in written:
+            written[function], more = _definition(function, tables)
+            left += more
+    return list(written.values())
+
+
+def _definition(
+    function: type[f.Pointwise], tables: Tables
+) -> tuple[Function, list[type[f.Pointwise]]]:
+    entry, name = function.entry, function.__name__
+    assert entry.definition
+    symbols = [Quantity(letter, "data", active=True) for letter in "uvw"[: entry.arity]]
+    output = Output((entry.computed or entry.definition)(*symbols))
     flow = RowsFirst(Listed(Kernel((), output), {}, {}), list(map(Variable, symbols)))
-    formula = Formula(flow, tables, [output], "params")
-    body = [*formula.statements(), Return(*formula.results())]
-    quiet = formula.quiet or any(node.op == "/" for node in flow.nodes)
+    formula = Formula(flow, tables, [output])
+    usual = str(entry.definition(*symbols)) if entry.computed else ""
+    body = [*formula.statements(), Return(formula.results()[0], usual)]
     arguments = [f"{symbol.name}: Array" for symbol in symbols]
-    decorator = code(QUIET) if quiet else None
-    return Function(function.__name__, arguments, "Array", body, "", decorator), formula
+    return Function(
+        name, arguments, "Array", body, "", formula.decorator
+    ), formula.calls

@@ -1,8 +1,8 @@
 """Operations on arrays whose first axis is the rows, as users hold their data."""
 
-import ast
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from derive.calculus.kernels import Output
 from derive.emit.flow import Flow
 from derive.emit.formatters import for_arrays, subscripts
 from derive.emit.forms import Listed
@@ -12,7 +12,8 @@ from derive.language import functions as f
 from derive.language.declarations import Variable
 from derive.language.quantities import Expr, Shape
 
-_LARGEST_WHOLE = 1e6  # of the numbers that are written without a decimal point
+# NumPy has these, but a trainer writes them out, which is faster.
+IN_NUMPY = {f.softplus: "np.logaddexp(0, {})", f.logaddexp: "np.logaddexp({}, {})"}
 
 
 class RowsFirst(Flow):
@@ -27,7 +28,7 @@ class RowsFirst(Flow):
         self._labels = {each.symbol for each in variables if each.index}
         super().__init__(listed, [each.symbol for each in variables])
 
-    def _output(self, output):  # type: ignore[no-untyped-def]
+    def _output(self, output: Output) -> Node:
         node = super()._output(output)
         if output.by_row and not node.rows and any(a.rows for a in self.arguments):
             return self._node(
@@ -42,11 +43,11 @@ class RowsFirst(Flow):
             return self._node("one_hot", node, size, axes=node.axes, rows=True)
         return node
 
-    def _size(self, axis: str | int) -> Node:
-        others = (a for a in self.arguments if a.value not in self._labels)
-        owner = next(node for node in others if axis in node.axes)
-        place = owner.axes.index(axis) + owner.rows
-        return self._node("size", owner, rows=False, value=place)
+    def _owners(self) -> Iterable[Node]:
+        return (node for node in self.arguments if node.value not in self._labels)
+
+    def _place(self, owner: Node, axis: str | int) -> int:
+        return owner.axes.index(axis) + owner.rows
 
     def _count(self) -> Node:
         *_, column = (node for node in self.arguments if node.rows)
@@ -100,10 +101,10 @@ class RowsFirst(Flow):
 def for_rows_first(node: Node, *args: Expression) -> Expression:
     """The formatter for these operations."""
     op = node.op
-    if op == "number" and node.value.is_integer() and abs(node.value) < _LARGEST_WHOLE:
-        return ast.Constant(int(node.value))
     if op == "*" and node.args[0].is_number(1):  # It turns a truth into a number.
         return code("1.0 * {}", args[1])
+    if op == "call" and node.value in IN_NUMPY:
+        return code(IN_NUMPY[node.value], *args)
     if op == "call":
         return call(node.value.__name__, *args)
     if op == "stacked":
@@ -118,10 +119,10 @@ def _template(node: Node, first: Node, *others: Node) -> str | None:
         return _product(node, first, *others)
     if op == "binned":
         vectors = others[1].axes
-        return "by_label({}, {}, {})" if vectors else "np.bincount({0}, {2}, {1})"
+        return "_by_label({}, {}, {})" if vectors else "np.bincount({0}, {2}, {1})"
     templates = {
         "column": "{}[:" + ", None" * (len(node.axes) - rank) + "]",
-        "size": f"{{}}.shape[{node.value}]" if node.value else "len({})",
+        "size": "len({})" if node.value == 0 else None,
         "count": "len({})",
         "mean": "{}.mean(axis=0)" if rank else "{}.mean()",
         "repeated": "np.array([{}] * {})",
