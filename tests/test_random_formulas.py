@@ -1,23 +1,29 @@
 """Random formulas from the whole grammar agree with the reference.
 
-Set DERIVE_GD_FORMULAS to draw more of them than an ordinary run does.
+Set DERIVE_GD_FORMULAS to the number to draw, and every target takes them all.
 """
 
 import os
-from itertools import count
+from functools import cache
+from itertools import count, islice
 from random import Random
 
 import pytest
 
+from derive.calculus import Derivation
 from derive.check import check_module
-from derive.driver import trainer_of
+from derive.emit.loading import in_memory
+from derive.emit.module import source_of
 from derive.errors import InputError
 from derive.language import load, problem_of
 from derive.language.functions import BY_SPELLING, SHORTHANDS
 from derive.language.syntax import COMPARISONS
 
 SEEDS = range(int(os.environ.get("DERIVE_GD_FORMULAS", "80")))
-TARGETS = {"numpy": trainer_of}
+# Numba takes seconds to compile each, so an ordinary run gives it only the first few.
+TARGETS = {"numpy": SEEDS, "standalone": SEEDS[:40], "numba": SEEDS[:3]}
+if "DERIVE_GD_FORMULAS" in os.environ:
+    TARGETS = dict.fromkeys(TARGETS, SEEDS)
 
 # Names that Python, NumPy or a generated kernel might want for themselves.
 NAMES = "a b c d k m u v w z lambda E gamma θ np weight error rows along rate".split()  # noqa: SIM905
@@ -151,6 +157,15 @@ class Grammar:
         return pick(rules)()
 
     def reshapings(self, shape, part):
+        def definite(axis):
+            vector = self.declare("define", part(axis), axis)
+            return f"(diag(exp({part(axis)})) + outer({vector}, {vector}))"
+
+        def indexed(axes):
+            column = pick(["g", "h"])
+            return f"{self.leaf(('levels', *axes), 'parameters')}[{column}]"
+
+        pick = self.random.choice
         inner, cut = (
             self.shape(1),
             self.random.randint(len(shape) > 1, min(len(shape), 1)),
@@ -160,11 +175,21 @@ class Grammar:
             [
                 lambda: f"sum({part(self.shape(self.random.randint(1, 2)))})",
                 lambda: f"logsumexp({part(inner)})",
+                lambda: f"{pick(['mean', 'norm'])}({part(inner)})",
+                lambda: f"{pick(['logdet', 'det', 'trace'])}({definite(inner)})",
+                lambda: indexed(shape),
             ],
-            [lambda: f"softmax({part()})"],
+            [
+                lambda: f"softmax({part()})",
+                lambda: f"sum({part(shape + inner)}, 1)",
+                lambda: f"logsumexp({part(inner + shape)}, 0)",
+                lambda: f"solve({definite(shape)}, {part()})",
+                lambda: indexed(shape),
+            ],
             [
                 lambda: f"outer({part(shape[:1])}, {part(shape[1:])})",
                 lambda: f"({part(shape[::-1])}).T",
+                lambda: f"softmax({part()})",
             ],
         ]
         return rules * 2 + by_rank[len(shape)]
@@ -180,14 +205,30 @@ def specs(seed):
             continue
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_formula_agrees_with_the_reference(seed, target):
-    for _, (spec, problem) in zip(range(5), specs(seed), strict=False):
-        checks = check_module(problem, TARGETS[target](spec))
+def checks_of(derivation, target):
+    module = in_memory("drawn", source_of(derivation, "", target))
+    return check_module(derivation.problem, module)
+
+
+@cache
+def drawn(seed):
+    """Return a derivation, and the checks of its NumPy module."""
+    for _, problem in islice(specs(seed), 5):
+        checks = checks_of(derivation := Derivation(problem), "numpy")
         if checks[0].check != "points":  # A draw may be defined nowhere.
             break
-    assert [check for check in checks if not check.ok] == [], spec.table
+    return derivation, checks
+
+
+@pytest.mark.parametrize(
+    ("seed", "target"), [(seed, name) for name in TARGETS for seed in TARGETS[name]]
+)
+def test_a_random_formula_agrees_with_the_reference(seed, target):
+    derivation, checks = drawn(seed)
+    if target != "numpy":
+        checks = checks_of(derivation, target)
+    failures = [check for check in checks if not check.ok]
+    assert failures == [], derivation.problem.spec.table
 
 
 def test_the_draws_cover_the_grammar():
@@ -197,5 +238,5 @@ def test_the_draws_cover_the_grammar():
         nodes = [node for step in problem.steps for node in step.formula.tree.walk()]
         seen |= {node.text if node.kind == "call" else node.kind for node in nodes}
     assert {"@", "T", "where", "max", "abs", "**", "/"} <= seen
-    assert {"sum", "logsumexp", "softmax", "outer"} <= seen
+    assert {"sum", "logsumexp", "softmax", "outer", "diag"} <= seen
     assert len(seen & {*OF_REALS, *OF_POSITIVES}) >= 20

@@ -105,8 +105,8 @@ class Start:
             return code("np.max({}) + 1", several(labels) if labels[1:] else labels[0])
         # Nothing but the caller's start can tell.
         owner = next(p for p in self._problem.parameters if axis in p.symbol.axes)
-        where = owner.identifier, owner.symbol.axes.index(axis)
-        return call("_length", "start", *map(ast.Constant, where))
+        place = ast.Constant(owner.symbol.axes.index(axis))
+        return call("_length", "start", ast.Constant(owner.identifier), place)
 
     def _generator(self) -> Expression:
         return self._named("rng", code("np.random.default_rng(0)"))
