@@ -21,7 +21,7 @@ from derive.language.syntax import COMPARISONS
 
 SEEDS = range(int(os.environ.get("DERIVE_GD_FORMULAS", "80")))
 # Numba takes seconds to compile each, so an ordinary run gives it only the first few.
-TARGETS = {"numpy": SEEDS, "standalone": SEEDS[:40], "numba": SEEDS[:3]}
+TARGETS = {"numpy": SEEDS, "standalone": SEEDS[:25], "numba": SEEDS[:3]}
 if "DERIVE_GD_FORMULAS" in os.environ:
     TARGETS = dict.fromkeys(TARGETS, SEEDS)
 

@@ -1,6 +1,8 @@
 """The output folder: what is in it, what may be replaced, and atomic writes."""
 
 import os
+import shutil
+import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import resources
@@ -84,19 +86,45 @@ class Folder:
 
     def write(self, changes: Mapping[Path, str | None]) -> None:
         """Replace nothing until every file is written whole under another name."""
-        drafts = {p: p.with_name(f".{p.name}.{os.getpid()}.tmp") for p in changes}
+        texts = {path: text for path, text in changes.items() if text is not None}
+        run = uuid.uuid4().int % 10**12
         try:
             try:
-                for path, text in changes.items():
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    drafts[path].write_text(text or "", "utf-8", newline="\n")
-                for path, text in changes.items():
-                    path.unlink() if text is None else drafts[path].replace(path)
+                for path, text in texts.items():
+                    _draft(path, text, run)
+                for path, text in texts.items():
+                    _draft(path, text, run).replace(path)
+                for path in changes.keys() - texts.keys():
+                    _remove(path)
             finally:
-                for draft in filter(os.path.exists, drafts.values()):
-                    draft.unlink()
+                self._remove_drafts()
         except OSError as error:
             raise InputError(f"cannot write in {self.path}: {error.strerror}") from None
+
+    def _remove_drafts(self) -> None:
+        """Remove those of this run, and of any that was killed."""
+        pattern = ".*.py.[0-9]*.tmp"
+        for draft in [
+            *self.path.glob(pattern),
+            *self.path.glob(f"_runtime/**/{pattern}"),
+        ]:
+            draft.unlink(missing_ok=True)
+
+
+def _draft(path: Path, text: str, run: int) -> Path:
+    """Write a hidden copy, unless it is there. A run beside ours may remove it."""
+    draft = path.with_name(f".{path.name}.{run}.tmp")
+    if not draft.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text, "utf-8", newline="\n")
+    return draft
+
+
+def _remove(path: Path) -> None:
+    """Remove a file, and its folder if only Python's own cache is left there."""
+    path.unlink(missing_ok=True)
+    if {each.name for each in path.parent.glob("*")} <= {"__pycache__"}:
+        shutil.rmtree(path.parent, ignore_errors=True)
 
 
 def hand_written(path: Path) -> str | None:

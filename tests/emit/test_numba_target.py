@@ -2,11 +2,9 @@
 
 import os
 import pickle
-import runpy
 import subprocess
 import sys
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +14,8 @@ import derive
 from derive.check import check_module
 from derive.driver import trainer_of
 from derive.language import load, problem_of
+from derive.templates._runtime.compiled import lanes
 
-SEEDS = range(int(os.environ.get("DERIVE_GD_COMPILED_FORMULAS", "3")))
 LAYOUTS = {
     "by row": np.ascontiguousarray,
     "by column": np.asfortranarray,
@@ -101,14 +99,6 @@ def test_built_ins_pass_the_checks(name):
     assert [check for check in checks if not check.ok] == []
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_formula_agrees_with_the_reference(seed):
-    grammar = runpy.run_path(Path(__file__).parents[1] / "test_random_formulas.py")
-    spec, problem = next(grammar["specs"](seed))
-    checks = check_module(problem, trainer_of(spec, "numba"))
-    assert [c for c in checks if not c.ok and c.check != "points"] == [], spec.table
-
-
 def test_loops_are_compiled_once_for_memory_pickles_and_renamed_folders(tmp_path):
     params, x, y = problem("logistic", 40, 3)
     built = derive.build("probit", target="numba")
@@ -134,6 +124,57 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
     monkeypatch.setenv("DERIVE_GD_CACHE", str(tmp_path / "file" / "cache"))
     module = trainer_of(load(model="7*a*x", loss="mse", params="a"), "numba")
     assert list(module.predict({"a": 2.0}, [1.0, 2.0])) == [14, 28]
+
+
+def compile_anew():
+    """Run one small loop, of which the process keeps nothing."""
+    module = trainer_of(load(model="9*a*x", loss="mse", params="a"), "numba")
+    loop = lanes.by_tile(module._tiled_predict, None, parameters=1)
+    return list(loop(2.0, np.array([1.0, 2.0])))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [
+        ("*.nbi", lambda held: b""),
+        ("*.nbc", lambda held: held[:999] + bytes(4096) + held[999 + 4096 :]),
+    ],
+)
+def test_damaged_compiled_code_is_replaced(empty_cache, pattern, damage):
+    compile_anew()
+    [file] = empty_cache.rglob(pattern)
+    file.write_bytes(damaged := damage(file.read_bytes()))
+    assert compile_anew() == [18, 36]
+    assert file.read_bytes() != damaged
+
+
+def test_compiled_code_that_cannot_be_saved_still_runs(empty_cache, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    trainer_of(load("line"), "numba")  # Imports, too, replace files.
+    monkeypatch.setattr(os, "replace", full)
+    assert compile_anew() == [18, 36]
+    assert not list(empty_cache.rglob("*.nbc"))
+
+
+def test_another_numba_does_not_share_compiled_code(empty_cache, monkeypatch):
+    compile_anew()
+    monkeypatch.setattr("numba.__version__", "0.1")
+    compile_anew()
+    assert len(list(empty_cache.rglob("*.nbi"))) == 2
+
+
+def test_with_the_compiler_switched_off_a_trainer_uses_numpy(tmp_path):
+    derive.generate("line", out=tmp_path / "generated", target="numba")
+    printed = run_python(
+        "from generated import line\n"
+        "for method in 'auto', 'sgd':\n"
+        "    print(round(line.fit([1, 2], [3, 6], method=method).params.theta, 3))",
+        tmp_path,
+        NUMBA_DISABLE_JIT="1",
+    )
+    assert printed == "3.0\n3.0\n"
 
 
 def test_a_module_keeps_its_target_until_told_otherwise(tmp_path):

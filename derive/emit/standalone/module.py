@@ -126,7 +126,8 @@ def _function(
 def _unshadowed(functions: list[Function], problem: Problem) -> list[str]:
     """Where an argument hides a global name, read that as `_name`. List such names."""
     arguments = {each.identifier for each in problem.data + problem.constants}
-    hidden = [name for name in globals_in(functions) if name.id in arguments]
+    bodies = [function.body for function in functions]
+    hidden = [name for name in globals_in(bodies) if name.id in arguments]
     names = sorted({name.id for name in hidden})
     for name in hidden:
         name.id = f"_{name.id}" if name.id in arguments else name.id

@@ -54,6 +54,8 @@ class RowsFirst(Flow):
         return self._node("count", column, rows=False)
 
     def _function(self, function: f.Pointwise) -> Node:
+        if type(function) not in IN_NUMPY and any(a.is_Number for a in function.args):
+            return super()._function(function)  # An order chooses the formula.
         args = [self._as_float(self._value(arg)) for arg in function.args]
         axes, rows = max((a.axes for a in args), key=len), any(a.rows for a in args)
         args = [self._by_row(arg, axes) for arg in args]

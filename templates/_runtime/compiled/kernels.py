@@ -9,6 +9,7 @@ from ..data.blocks import is_sparse
 from ..model import Kernel
 from .caching import compiled_for
 from .special import PREFIX, linked
+from .vectors import numba
 
 # With more entries in a matrix, its partial sums leave the second-level cache, and
 # BLAS does better.
@@ -41,6 +42,8 @@ class _Loop:
 
 def by_tile(function: Any, on_arrays: Kernel, parameters: int) -> Kernel:
     """Make a kernel of a loop. Sparse data and large matrices go to `on_arrays`."""
+    if numba.config.DISABLE_JIT:
+        return on_arrays
     loop, matrices = _Loop(function, parameters), None
 
     def kernel(*args: Any) -> Any:
@@ -56,8 +59,10 @@ def by_tile(function: Any, on_arrays: Kernel, parameters: int) -> Kernel:
     return kernel
 
 
-def by_row(function: Any, parameters: int) -> Kernel:
+def by_row(function: Any, parameters: int) -> Kernel | None:
     """Make a kernel of a loop that takes its data with rows first."""
+    if numba.config.DISABLE_JIT:  # Python cannot run it, so `sums` takes each row.
+        return None
     loop, matrices = _Loop(function, function.__code__.co_argcount), None
 
     def kernel(*args: Any) -> Any:
