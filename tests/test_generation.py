@@ -163,6 +163,19 @@ def test_a_new_runtime_brings_every_module_up_to_date():
     } == clean
 
 
+def test_the_next_run_removes_what_a_killed_one_left():
+    script = """
+import os, pathlib, derive
+pathlib.Path.replace = lambda *_: os._exit(0)
+derive.generate("mine.toml")
+"""
+    derive.generate("mine.toml", out="clean")
+    python("-c", script)
+    assert len(list(Path("generated").rglob(".*.tmp"))) > 10
+    derive.generate("mine.toml")
+    assert files() == files("clean")
+
+
 def test_a_package_keeps_its_own_init():
     Path("generated").mkdir()
     Path("generated/__init__.py").write_text("VERSION = 1\n")

@@ -1,7 +1,7 @@
 """A graph → the kernels that the runtime's `Model` describes, as stages."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import sympy
@@ -39,12 +39,14 @@ class Kernel:
 
     Attributes:
         directions: The arguments of an inner function, which returns `changes`.
+        links: For each partial derivative, of which stage it is, and by what.
     """
 
     stages: tuple[Stage, ...]
     outputs: Outputs
     directions: tuple[Quantity, ...] = ()
     changes: tuple[Output, ...] = ()
+    links: Mapping[Expr, tuple[Quantity, ...]] = field(default_factory=dict)
 
 
 def each_output(outputs: Outputs) -> Iterable[Output]:
@@ -119,7 +121,8 @@ class Kernels:
         changes = tuple(map(Output, moves))
         outputs = Output(self._defined(self.graph.error)), slopes
         kernel = self._kernel((outputs, changes))
-        return Kernel(kernel.stages, outputs, tuple(directions.values()), changes)
+        inner = tuple(directions.values())
+        return replace(kernel, outputs=outputs, directions=inner, changes=changes)
 
     def _defined(self, result: Expr, *, predicting: bool = False) -> Expr:
         """Make a result NaN wherever the formula as typed is undefined."""
@@ -137,11 +140,11 @@ class Kernels:
             symbol = stage.symbol
             if not (stage.chained or isinstance(stage.expr, Tensor)):
                 if symbol not in self.forms:
-                    derivative = symbol in self._sweeps.links
-                    self.forms[symbol] = stable_form(stage.expr, derivative=derivative)
+                    order = len(self._sweeps.links.get(symbol, ())[1:])
+                    self.forms[symbol] = stable_form(stage.expr, derivative=order)
                 stage = replace(stage, expr=self.forms[symbol].expr)
             stages[symbol] = stage
-        return Kernel(tuple(needed(stages, exprs)), outputs)
+        return Kernel(tuple(needed(stages, exprs)), outputs, links=self._sweeps.links)
 
 
 def plain_kernel(problem: Problem, exprs: Sequence[Expr]) -> Kernel:

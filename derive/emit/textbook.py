@@ -29,6 +29,7 @@ class Textbook:
     def __init__(self, derivation: Derivation) -> None:
         problem, graph = derivation.problem, derivation.graph
         self._graph, self._stages = graph, graph.program.stages
+        self._links = derivation.kernels["sums"].links
         self._notation = Notation(problem)
         self._predictors = dict(derivation.predictors)
         self._steps = {step.symbol.name: step for step in problem.steps[:-1]}
@@ -106,16 +107,13 @@ class Textbook:
         parts = subexpressions(self._error.expr)
         return next((p for p in parts if p.xreplace(yhat) == stage.expr), None)
 
-    def _by_chain_rule(self, link: Stage) -> Expr | None:
+    def _by_chain_rule(self, stage: Stage) -> Expr | None:
         """Differentiate the spec's own steps, if the stage is a first derivative."""
-        for of in () if link.chained else self._stages.values():
-            name_of = self._graph.program.name_of
-            inputs = {q for q in quantities(of.expr) if q.active}
-            for by in inputs:
-                if link.name == f"d{name_of(of.symbol)}_d{name_of(by)}":
-                    typed = self._typed(of)
-                    return None if typed is None else self._slope(typed, by, inputs)
-        return None
+        if len(link := self._links.get(stage.symbol, ())) != 2:
+            return None
+        of, by = self._stages[link[0]], link[1]
+        typed, inputs = self._typed(of), {q for q in quantities(of.expr) if q.active}
+        return None if typed is None else self._slope(typed, by, inputs)
 
     def _slope(self, expr: Expr, by: Quantity, inputs: set[Quantity]) -> Expr | None:
         """Return None unless the steps lead to these inputs, and to no others."""
