@@ -8,16 +8,21 @@ import hashlib
 import json
 import os
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from derive.emit.loading import Trainer, in_memory
-from derive.emit.stamp import provenance, tool_digest
+from derive.emit.stamp import provenance, stamped, tool_digest
 from derive.emit.target import Target, require_libraries, target_named
 from derive.language.spec import Source, Spec, load
+from derive.outline import Outline, outline_text
 
-KEPT = 1000  # trainers, of about 10 kB each; those written longest ago make room
+if TYPE_CHECKING:
+    from derive.language import Problem
+
+KEPT = 1000  # entries, of 20 kB or so at most; those written longest ago make room
 
 
 def build(spec: Source = None, /, *, target: Target = "numpy", **keys: Any) -> Trainer:
@@ -33,21 +38,39 @@ def build(spec: Source = None, /, *, target: Target = "numpy", **keys: Any) -> T
 
 
 def cached_source(spec: Spec, origin: str, target: Target) -> str:
-    """Return a checked module's source. A cache that cannot be used is passed over."""
+    """Return a checked module's source."""
     require_libraries(target)
-    key = json.dumps([tool_digest(), vars(spec), origin, target])
-    name = hashlib.sha256(key.encode()).hexdigest()[:32]
+
+    def derived() -> str:
+        from derive.driver import checked_source
+
+        return checked_source(spec, origin, target)
+
+    return _cached([vars(spec), origin, target], derived)
+
+
+def cached_problem(spec: Spec) -> "Problem":
+    """Return what serves as a spec's problem, without SymPy if it was read before."""
+
+    def read() -> str:
+        from derive.language import problem_of
+
+        return stamped(outline_text(problem_of(spec)))
+
+    return cast("Problem", Outline(spec, _cached([vars(spec)], read)))
+
+
+def _cached(key: list[Any], make: Callable[[], str]) -> str:
+    """Return a stamped text. A cache that cannot be used is passed over."""
+    name = hashlib.sha256(json.dumps([tool_digest(), *key]).encode()).hexdigest()[:32]
     with suppress(OSError, RuntimeError, UnicodeError):
-        source = (_folder() / name).read_text("utf-8")
-        if provenance(source) == "generated":  # Its fingerprint shows any damage.
-            return source
-
-    from derive.driver import checked_source
-
-    source = checked_source(spec, origin, target)
+        text = (_folder() / name).read_text("utf-8")
+        if provenance(text) == "generated":  # Its fingerprint shows any damage.
+            return text
+    text = make()
     with suppress(OSError, RuntimeError):
-        _keep(_folder() / name, source)
-    return source
+        _keep(_folder() / name, text)
+    return text
 
 
 def _folder() -> Path:

@@ -111,6 +111,8 @@ class Nodes:
         """Move a change of sign from every row onto one number."""
         if op == "*" and first.op == "neg" and first.rows and not others[0].rows:
             return self._pointwise("*", self._pointwise("neg", *others), *first.args)
+        if op == "neg" and first.op == "-" and not first.name:
+            return self._pointwise("-", *first.args[::-1])
         if op == "neg" and first.op == "number":
             return self._number(-first.value)
         if op in ("abs", "neg") and first.op == "*" and first.args[0].op == "number":

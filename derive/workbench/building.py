@@ -23,9 +23,10 @@ def build_and_read(
     """Return a spec's problem and checked trainer, and a file's table."""
     with ThreadPoolExecutor(1) as pool:
         table = pool.submit(read_table, data, read)  # pyarrow releases the GIL.
-        from derive.language import load, problem_of
+        from derive.cache import cached_problem
+        from derive.language import load
 
-        problem = problem_of(load(spec, **keys))
+        problem = cached_problem(load(spec, **keys))
         if table.done():
             table.result()  # A wrong path need not wait for the derivation.
         return problem, derive.build(problem.spec), table.result()

@@ -14,6 +14,7 @@ from derive.language.quantities import Expr, Shape
 
 # NumPy has these, but a trainer writes them out, which is faster.
 IN_NUMPY = {f.softplus: "np.logaddexp(0, {})", f.logaddexp: "np.logaddexp({}, {})"}
+_MIRRORED = {"greater": "{1} < {0}", "greater_equal": "{1} <= {0}"}
 
 
 class RowsFirst(Flow):
@@ -59,8 +60,9 @@ class RowsFirst(Flow):
         args = [self._as_float(self._value(arg)) for arg in function.args]
         axes, rows = max((a.axes for a in args), key=len), any(a.rows for a in args)
         args = [self._by_row(arg, axes) for arg in args]
-        node = self._node("call", *args, axes=axes, rows=rows, value=type(function))
-        node.means = type(function).__name__, tuple(args)
+        name = type(function).__name__
+        node = self._node("call", *args, axes=axes, rows=rows, value=f.TABLE[name])
+        node.means = name, tuple(args)
         return node
 
     def _by_row(self, node: Node, axes: Shape) -> Node:
@@ -105,6 +107,8 @@ def for_rows_first(node: Node, *args: Expression) -> Expression:
     op = node.op
     if op == "*" and node.args[0].is_number(1):  # It turns a truth into a number.
         return code("1.0 * {}", args[1])
+    if op in _MIRRORED and node.args[0].op == "number":
+        return code(_MIRRORED[op], *args)
     if op == "call" and node.value in IN_NUMPY:
         return code(IN_NUMPY[node.value], *args)
     if op == "call":

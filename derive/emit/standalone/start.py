@@ -75,6 +75,8 @@ class Start:
         symbol, shape = each.symbol, self._shape(each)
         if symbol in self._facts.identity:
             return call("np.eye", self._size(symbol.axes[0]))
+        if any(c.ordinal and c.symbol.axes == symbol.axes for c in self._problem.data):
+            return code("np.linspace(-1, 1, {})", shape)  # Cut points must rise.
         if symbol in self._facts.random and _inside(0.0, each) == 0:
             draws = code("{}.normal(size={})", self._generator(), shape)
             return code("{} / np.sqrt({})", draws, self._size(symbol.axes[-1]))
