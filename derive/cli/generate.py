@@ -7,6 +7,7 @@ import typer
 
 import derive
 from derive.cli.options import Loss, Model, Params
+from derive.cli.progress import Bar
 
 
 def generate(
@@ -38,18 +39,22 @@ def generate(
 ) -> None:
     """Derive trainers, check them against finite differences, and write them.
 
-    Example: derive-gd generate logistic --standalone
+    \b
+    Examples:
+      derive-gd generate logistic --standalone
+      derive-gd generate --name decay --model "a*exp(-k*t)" --loss mse --params a,k
     """
     keys = {"name": name, "model": model, "loss": loss, "params": params}
-    result = derive.generate(
-        *specs or (),
-        out=out,
-        target=target,
-        standalone=standalone,
-        check=check,
-        force=force,
-        **keys,
-    )
+    with Bar("deriving and checking"):
+        result = derive.generate(
+            *specs or (),
+            out=out,
+            target=target,
+            standalone=standalone,
+            check=check,
+            force=force,
+            **keys,
+        )
     if check:
         for path in result.changed:
             typer.echo(f"stale: {path}")

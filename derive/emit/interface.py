@@ -20,6 +20,10 @@ _OF_THE_LOSS = {
         "Return the second derivatives of the loss, over the flattened parameters.",
     ),
 }
+_FIT_EACH = """Fit each group of rows by itself. A group that fails stops no other.
+
+`groups` has a label for each row. It is None if y is a stack, with a row for each
+curve. The options are those of `fit`, and `progress`."""
 OPTIONS = {
     "method": '"auto", "newton", "lbfgs", "gd", "sgd" or "adam".',
     "start": "Values to set out from, for some or all parameters.",
@@ -62,8 +66,18 @@ def public_functions(problem: Problem) -> list[Function]:
 
     params, weight = "params: ParamsLike", "sample_weight: ArrayLike | None = None"
     options = "**options: Unpack[FitOptions]"
+    groups = "groups"
+    while groups in {each.identifier for each in problem.variables}:
+        groups += "_"
     return [
         function("fit", "Fit[Params]", _fit_doc(), last=options),
+        function(
+            "fit_each",
+            "_runtime.Fits[Params]",
+            _FIT_EACH,
+            f"{groups}: ArrayLike | None",
+            "**options: Unpack[_runtime.FitEachOptions]",
+        ),
         function("predict", "Array", "Return the prediction for each row.", params),
         *(function(n, *said, params, weight) for n, said in _OF_THE_LOSS.items()),
     ]

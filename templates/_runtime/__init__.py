@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .grouped import FitEachOptions, Fits
 from .model import Array, Broadcasting, Column, Model, Parameter, Port, Role, Rounded
 from .options import FitOptions, Progress
 from .parameters import Parameters, ParamsLike
@@ -11,12 +12,14 @@ from .result import Fit, FitError, History
 if TYPE_CHECKING:
     from .evaluate import gradient, hessian, loss, loss_and_gradient, predict
     from .fitting import fit
+    from .grouped.each import fit_each
 else:
 
     def __getattr__(name):
         # Each part loads when it is first used: to predict needs none of the solvers.
         if name in __all__:
-            home = import_module(".fitting" if name == "fit" else ".evaluate", __name__)
+            homes = {"fit": ".fitting", "fit_each": ".grouped.each"}
+            home = import_module(homes.get(name, ".evaluate"), __name__)
             return globals().setdefault(name, getattr(home, name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
@@ -26,8 +29,10 @@ __all__ = [
     "Broadcasting",
     "Column",
     "Fit",
+    "FitEachOptions",
     "FitError",
     "FitOptions",
+    "Fits",
     "History",
     "Model",
     "Parameter",
@@ -38,6 +43,7 @@ __all__ = [
     "Role",
     "Rounded",
     "fit",
+    "fit_each",
     "gradient",
     "hessian",
     "loss",
