@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from derive.cli.progress import Bar
 from derive.errors import CheckError
-from derive.workbench import files, groups
+from derive.workbench import files
+from derive.workbench.groups import OUTCOME, fit_groups
 from derive.workbench.wording import counted
 
 if TYPE_CHECKING:
     from derive.workbench import Job
 
-# The first line of an earlier table, in either form.
-_EARLIER = r'.*,rows,loss,converged,message\n|\[\n.*"converged": '
+# How an earlier table begins, as CSV or as JSON.
+_EARLIER = rf'.*,{",".join(OUTCOME)}\n|\[\n.*"converged": '
 
 
 def train_by(
@@ -24,30 +25,25 @@ def train_by(
     """Fit each group, and write the table to `out` or to standard output."""
     if out:
         as_json |= out.suffix.lower() == ".json"
-        files.check_text_output(
-            out, job.sources, "JSON" if as_json else "CSV", _EARLIER
-        )
+        form = "JSON" if as_json else "CSV"
+        files.check_text_output(out, job.sources, form, _EARLIER)
     bar.say(f"{job}\n", err=not out)
-    table = groups.Groups(job, job.options(options))
-    done = converged = 0
 
-    def watched() -> Iterator[groups.Batch]:
-        nonlocal done, converged
-        for batch in table:
-            done += len(batch)
-            converged += sum(row[-2] for row in batch)
-            bar.share = done / len(table)
-            yield batch
+    def show(done: int, count: int) -> None:
+        bar.task, bar.share = f"fitted {done:,} of {count:,} groups", done / count
 
-    bar.task, bar.share = f"fitting {counted(len(table), 'group')}", 0.0
-    parts = (groups.as_json if as_json else groups.as_csv)(table.headings, watched())
+    bar.task = "fitting"
+    table = fit_groups(job, **options, progress=show)
+    bar.task, bar.share = "writing", None
+    parts = table.json() if as_json else table.csv()
     if out:
-        files.write_whole(out, (part.encode() for part in parts))
+        files.write_whole(out, map(str.encode, parts))
     else:
         for part in parts:
             bar.say(part.removesuffix("\n"), err=False)
-    account = f"{converged:,} of {counted(done, 'group')} converged"
-    account += "; the message of each other says why not" * (converged < done)
+    converged = int(table.fits.converged.sum())
     if not converged:
         raise CheckError("No group converged; the message of each says why.")
+    account = f"{converged:,} of {counted(len(table), 'group')} converged"
+    account += "; the message of each other says why not" * (converged < len(table))
     bar.say(account + f"\nwrote {out}" * bool(out), err=not out)

@@ -92,7 +92,8 @@ def classes_of(
         codes = (0, 1) if len(distinct(values)) == 2 else ()
     if not text:
         pairs = [codes] if len(codes) == 2 else []
-        if free and name == "y" and not _is_polynomial(problem):
+        signs = free and name == "y" and np.isin(values, (-1, 0, 1)).all()
+        if signs and not _is_polynomial(problem):  # which loads SymPy
             pairs = [(0, 1), (-1, 1)]
         for pair in pairs:
             if ((values == pair[0]) | (values == pair[1])).all():

@@ -60,16 +60,6 @@ class Dataset:
     def classes(self) -> Mapping[str, Classes]:
         return self.fitted.classes
 
-    @property
-    def along(self) -> dict[str, Sequence[object]]:
-        """The names of the features, or the labels, of each piece of data."""
-        features = {name: self.features(name) for name in self.fitted.columns}
-        return {**features, **{name: c.labels for name, c in self.classes.items()}}
-
-    def features(self, name: str) -> list[str]:
-        """Return the columns of one piece of data, with one for each category."""
-        return runtime.feature_names(_coding(self.fitted, name))
-
     @cached_property
     def weights(self) -> Array | None:
         column = self.roles.weights

@@ -5,10 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,113 +21,107 @@ from derive.workbench.wording import as_input_errors, reworded
 if TYPE_CHECKING:
     from derive.workbench.training import Job
 
-Batch: TypeAlias = list[tuple[Any, ...]]  # a row for each of some groups
-
-# Groups are fitted and written a batch at a time, so that progress shows and the
-# results never pile up. A batch is large enough for the batched solver to pay.
-BATCHES, FEWEST_GROUPS, MOST_GROUPS = 20, 256, 16_384
-BY_ROW = ("sample_weight", "sigma", "cluster")
 OUTCOME = ("rows", "loss", "converged", "message")
+BATCH = 4096  # groups that are held as text at one time
+
+
+def fit_groups(job: Job, **options: Any) -> GroupFits:
+    """Fit each group that `Choices.by` makes, with the options of `fit_each`."""
+    dataset = job.dataset
+    factors = [
+        runtime.factorize(dataset.selection.of(labels_of(column)), column.name)
+        for column in dataset.roles.by
+    ]
+    order = np.lexsort([codes for _, codes in reversed(factors)])
+    begins = np.any([np.diff(codes[order], prepend=-1) for _, codes in factors], axis=0)
+    groups = np.empty_like(order)
+    groups[order] = np.cumsum(begins) - 1
+    with as_input_errors(job.reworded):
+        given = job.data | job.options(options)
+        fits = job.trainer.fit_each(groups, **given, **job.constants)
+    labels = [np.array(names, object)[codes[order[begins]]] for names, codes in factors]
+    return GroupFits(job, fits, labels, order, np.flatnonzero(begins))
 
 
 @dataclass(frozen=True)
-class Groups:
-    """The rows of a job, grouped by the columns that `Choices.by` names."""
+class GroupFits:
+    """The outcome of `fit_groups`, as a table. `fits` is the trainer's own.
+
+    Attributes:
+        labels: For each column of `Choices.by`, the label of each group.
+        order, starts: The rows, group by group, and where each group begins in those.
+    """
 
     job: Job
-    options: Mapping[str, Any]  # those of the trainer's `fit`
-
-    @cached_property
-    def _factors(self) -> list[tuple[tuple[Any, ...], Array]]:
-        dataset = self.job.dataset
-        return [
-            runtime.factorize(dataset.selection.of(labels_of(column)), column.name)
-            for column in dataset.roles.by
-        ]
-
-    @cached_property
-    def _sorted(self) -> tuple[Array, Array]:
-        """The rows in the order of their groups, and the edges between groups."""
-        order = np.lexsort([codes for _, codes in reversed(self._factors)])
-        changes = np.any([np.diff(codes[order]) for _, codes in self._factors], axis=0)
-        return order, np.concatenate([[0], np.flatnonzero(changes) + 1, [len(order)]])
+    fits: Any
+    labels: Sequence[Array]
+    order: Array
+    starts: Array
 
     def __len__(self) -> int:
-        return len(self._sorted[1]) - 1
+        return len(self.starts)
 
     @cached_property
     def headings(self) -> list[str]:
         """The groups' columns, each estimate with its standard error, and `OUTCOME`."""
-        suffixes = ["", "_stderr"] if self.options["stderr"] else [""]
-        entries = self.job.layout.entry_names()
-        figures = [*(e + suffix for e in entries for suffix in suffixes), *OUTCOME]
-        headings: list[str] = []
-        for name in (*(column.name for column in self.job.dataset.roles.by), *figures):
-            headings.append(name + "_" * headings.count(name))
-        return headings
+        suffixes = [""] if self.fits.stderr is None else ["", "_stderr"]
+        entries = self.fits._layout.entry_names()
+        names = [column.name for column in self.job.dataset.roles.by]
+        names += [entry + suffix for entry in entries for suffix in suffixes]
+        taken = set(OUTCOME)  # A column or a parameter may be called "loss" too.
+        for place in range(len(names)):
+            while names[place] in taken:
+                names[place] += "_"
+            taken.add(names[place])
+        return [*names, *OUTCOME]
 
-    def __iter__(self) -> Iterator[Batch]:
-        """Fit the groups in sorted order. A figure that does not exist is None."""
-        order, edges = self._sorted
-        step = min(max(len(self) // BATCHES, FEWEST_GROUPS), MOST_GROUPS)
-        for first in range(0, len(self), step):
-            within = edges[first : first + step + 1]
-            labels = [
-                [names[code] for code in codes[order[within[:-1]]].tolist()]
-                for names, codes in self._factors
-            ]
-            figures = self._fitted(order[within[0] : within[-1]], np.diff(within))
-            yield list(zip(*labels, *figures, strict=True))
+    def csv(self) -> Iterator[str]:
+        """Yield CSV whose numbers read back exactly, and whose text stays text."""
+        for first in range(0, len(self), BATCH):
+            rows = [self.headings] * (not first) + self._rows(first)
+            text = io.StringIO()
+            csv.writer(text, lineterminator="\n").writerows(map(inert, r) for r in rows)
+            yield text.getvalue()
 
-    def _fitted(self, rows: Array, lengths: Array) -> list[list[Any]]:
-        """Fit the groups that these rows hold in turn, and return their columns."""
-        job, count = self.job, len(lengths)
-        given = {name: array[rows] for name, array in job.data.items()}
-        for name, value in self.options.items():
-            given[name] = value[rows] if name in BY_ROW and np.ndim(value) else value
-        where = job.dataset.selection.where
-        reword = partial(reworded, where=lambda row: where(int(rows[row])))
-        with as_input_errors(reword):
-            groups = np.repeat(np.arange(count), lengths)
-            fits = job.trainer.fit_each(groups, **given, **job.constants)
-        kinds = [fits.params, fits.stderr] if self.options["stderr"] else [fits.params]
-        side_by_side = [
-            np.hstack([np.reshape(each[name], (count, -1)) for name in each])
-            for each in kinds
+    def json(self) -> Iterator[str]:
+        """Yield a JSON list with a record for each group."""
+        for first in range(0, len(self), BATCH):
+            records = ",\n".join(
+                json.dumps(
+                    dict(zip(self.headings, row, strict=True)), ensure_ascii=False
+                )
+                for row in self._rows(first)
+            )
+            ending = ",\n" if first + BATCH < len(self) else "\n]\n"
+            yield "[\n" * (not first) + records + ending
+
+    def _rows(self, first: int) -> list[Any]:
+        """Return the rows of one batch. A figure that does not exist is None."""
+        fits, which = self.fits, slice(first, first + BATCH)
+        groups = range(len(self))[which]
+        kinds = [
+            np.hstack([each[name][which].reshape(len(groups), -1) for name in each])
+            for each in (fits.params, fits.stderr)
+            if each is not None
         ]
-        estimates = np.stack(side_by_side, axis=-1).reshape(count, -1).T
-        messages = {message: reword(message) for message in set(fits.message)}
-        return [
-            *map(_cells, estimates),
-            np.asarray(fits.rows).tolist(),
-            _cells(fits.loss),
-            fits.converged.tolist(),
-            [messages[message] for message in fits.message],
+        columns = [
+            *(labels[which] for labels in self.labels),
+            *_cells(np.stack(kinds, axis=-1).reshape(len(groups), -1).T),
+            fits.rows[which].tolist(),
+            _cells(fits.loss[which]),
+            fits.converged[which].tolist(),
+            map(self._message, groups),
         ]
+        return list(zip(*columns, strict=True))
+
+    def _message(self, group: int) -> str:
+        """Return a group's message, with any row of the group as a line of the file."""
+        message: str = self.fits.message[group]
+        if self.fits.converged[group]:
+            return message
+        rows, where = self.order[self.starts[group] :], self.job.dataset.selection.where
+        return reworded(message, lambda row: where(int(rows[row])))
 
 
-def _cells(numbers: Array) -> list[float | None]:
-    cells = numbers.astype(object)
-    cells[~np.isfinite(numbers)] = None
-    return list(cells)
-
-
-def as_csv(headings: list[str], batches: Iterable[Batch]) -> Iterator[str]:
-    """Yield CSV whose numbers read back exactly, and whose text stays text."""
-    labelled = [tuple(headings)]
-    for batch in batches:
-        text = io.StringIO()
-        rows = ([*map(inert, row)] for row in (*labelled, *batch))
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        labelled = []
-        yield text.getvalue()
-
-
-def as_json(headings: list[str], batches: Iterable[Batch]) -> Iterator[str]:
-    """Yield a JSON list with a record for each group."""
-    opening = "[\n"
-    for batch in batches:
-        records = (dict(zip(headings, row, strict=True)) for row in batch)
-        yield opening + ",\n".join(json.dumps(r, ensure_ascii=False) for r in records)
-        opening = ",\n"
-    yield "\n]\n"
+def _cells(numbers: Array) -> Array:
+    return np.where(np.isfinite(numbers), numbers.astype(object), np.array(None))

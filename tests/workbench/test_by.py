@@ -33,7 +33,7 @@ def plate(write):
 
 
 def test_each_row_is_the_fit_of_its_group(command, build, plate, monkeypatch):
-    monkeypatch.setattr(groups, "FEWEST_GROUPS", 4)  # two batches
+    monkeypatch.setattr(groups, "BATCH", 4)
     result = command(f"{DECAY} --by row,column --weights w --out fits.csv")
     assert result.code == 0 and "6 of 6 groups converged" in result.out
     fits = pd.read_csv("fits.csv")
@@ -50,7 +50,8 @@ def test_each_row_is_the_fit_of_its_group(command, build, plate, monkeypatch):
         assert (found.rows, found.converged) == (len(part), True)
 
 
-def test_the_table_goes_to_standard_output_alone(command, plate):
+def test_the_table_goes_to_standard_output_alone(command, plate, monkeypatch):
+    monkeypatch.setattr(groups, "BATCH", 1)
     lines = command(f"{DECAY} --by column --no-stderr").out.splitlines()
     assert lines[0] == "column,a,k,rows,loss,converged,message" and len(lines) == 4
     records = command(f"{DECAY} --by row --json").json
@@ -75,7 +76,16 @@ def test_a_group_that_fails_stops_nobody(command, write):
     assert result.code == 0 and "1 of 2 groups converged" in result.err
 
 
-def test_bad_data_is_refused_before_any_group_is_written(command, write):
-    write({"g": "baba", "x": [1, 2, 3, 4], "y": [1, 2, -3, 4]})
-    result = command("train poisson data.csv --by g")
-    assert (result.code, result.out) == (2, "") and "line 4" in result.err
+def test_bad_data_fails_its_own_group_and_is_found_by_its_line(command, write):
+    write({"g": "bababa", "x": [1, 2, 3, 4, 5, 6], "y": [1, 2, -3, 4, 5, 5]})
+    sound, bad = command("train poisson data.csv --by g --json").json
+    assert sound["converged"] and bad["b"] is None
+    assert "-3 in data.csv, line 4" in bad["message"]
+
+
+def test_labels_and_categories_keep_their_names_in_every_group(command, write):
+    write({"g": "aaaabbbb", "arm": "ctct" * 2, "y": [1, 2, 1, 2, 3, 7, 3, 7]})
+    fits = command("train linear data.csv --by g --json").json
+    assert [fit["w[arm=t]"] for fit in fits] == approx([1, 4])
+    line = "train --model m[arm] --params m[arm] --loss mse data.csv --by g --json"
+    assert [fit["m[t]"] for fit in command(line).json] == approx([2, 7])
