@@ -211,3 +211,19 @@ def test_a_file_that_cannot_be_used_is_bad_input(tmp_path, source, name, cause):
     (tmp_path / "homework.py").write_text(source)
     with pytest.raises(derive.InputError, match=cause):
         derive.verify("logistic", code=f"{tmp_path}/homework.py:{name}")
+
+
+def test_labels_may_be_taken_as_numbers():
+    def by_group(m, g, y):
+        return np.bincount(g, 2 * (m[g] - y), len(m)) / len(y)
+
+    def by_class(W, b, x, y):
+        p = np.exp(x @ W.T + b)
+        p /= p.sum(axis=1, keepdims=True)
+        p[range(len(y)), y] -= 1
+        return p.T @ x / len(y), p.mean(axis=0)
+
+    indexed = {"model": "m[g]", "loss": "mse", "params": "m[g]"}
+    assert checked(indexed, by_group)[0]
+    assert "summed" in checked(indexed, lambda m, g, y: by_group(m, g, y) * len(y))[1]
+    assert checked("softmax", by_class)[0]

@@ -24,6 +24,7 @@ class Batch:
     Attributes:
         problem: The space's problem, with its linear predictors named.
         count: None to give the first point alone, with no axis of rows.
+        numbered: Give a one-hot class as its number, as an index of `p[g]` is given.
     """
 
     problem: Problem
@@ -31,6 +32,7 @@ class Batch:
     points: Sequence[Point]
     count: int | None
     arithmetic: Arithmetic | None = None
+    numbered: bool = False
 
     def changed(self, name: str, values: Sequence[Any]) -> "Batch":
         """Give a variable these values, in turn."""
@@ -51,13 +53,16 @@ class Batch:
     def argument(self, name: str) -> Any:
         """Return a fresh copy of a variable or a step, as the user's code takes it."""
         symbol = self.problem.symbols[name]
-        if name in self.space.sizes:
+        if name in self.space.sizes and symbol.role == "constant":
             return self.space.sizes[name]
         if name in self.space.variables:
             values = np.array([point[name] for point in self.points])
         else:
             shape = self.shape(symbol)
             values = self._values(symbol, list(np.ndindex(shape))).reshape(-1, *shape)
+        variable = self.space.variables.get(name)
+        if variable and variable.one_hot and (variable.index or self.numbered):
+            values = values.argmax(axis=1)
         return values[self._rows] if symbol.rows and self.count else values[0]
 
     def by_row(self, expr: Expr, symbol: Quantity) -> Array:

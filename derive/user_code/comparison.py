@@ -10,7 +10,7 @@ import numpy as np
 
 from derive.check import Check
 from derive.check.report import counted, indexed
-from derive.check.search import Search
+from derive.check.sampling import Sampler
 from derive.check.space import Array, Space
 from derive.check.suite import MOST_ENTRIES
 from derive.errors import CheckError, InputError
@@ -37,6 +37,10 @@ def check_code(problem: Problem, function: Function) -> list[Check]:
     caller = Caller(named, function)
     slopes = {each.symbol: slope(named, each.symbol) for each in named.parameters}
     trial = Trial(caller, slopes, _batches(problem, caller, _LENGTHS))
+    if not trial.runs and any(each.one_hot for each in problem.data):
+        batches = [replace(batch, numbered=True) for batch in trial.batches]
+        numbered = replace(trial, batches=batches)
+        trial = numbered if numbered.runs else trial
     if not trial.runs and _is_one_row(problem):
         alone = trial.by_single_rows()
         trial = alone if alone.runs else trial
@@ -61,7 +65,7 @@ def _batches(problem: Problem, caller: Caller, lengths: Sequence[int]) -> list[B
     if space.entries > MOST_ENTRIES:
         raise InputError(f"code can be checked on {MOST_ENTRIES} entries at most")
     try:
-        samples = Search(space).samples()
+        samples = Sampler(space).samples()
     except CheckError as error:
         raise InputError(f"the code cannot be checked: {error}") from None
     batches = []
@@ -152,7 +156,9 @@ class Trial:
                 lines, error = [slip, *self._witness(symbol)], self.error(symbol)
             else:
                 continue
-            lines.append(f"Right: the mean over the rows of {text(truth)}")
+            by_rows = self.batches[0].count and self.caller.problem.data
+            mean = "the mean over the rows of " if by_rows else ""
+            lines.append(f"Right: {mean}{text(truth)}")
             name, finite = f"code dE/d{symbol.name}", None if error == inf else error
             yield Check(model, name, False, finite, "\n".join(lines))
 
