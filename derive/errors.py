@@ -15,4 +15,7 @@ class CheckError(DeriveError):
 
 def printable(text: str) -> str:
     """Put a user's text on one line, with no codes that a terminal would act on."""
-    return "".join(c if c.isprintable() else " " for c in text)
+    # Surrogates are the bytes of a file's name in another encoding than the locale's.
+    return "".join(
+        c if c.isprintable() or "\udc80" <= c <= "\udcff" else " " for c in text
+    )

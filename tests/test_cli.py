@@ -1,11 +1,15 @@
 import json
+import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+import typer
 
-from derive.cli import main
+import derive
+from derive.cli import app, main
 
 DECAY = ["--model", "a*exp(-k*t) + c", "--loss", "mse", "--params", "a,k,c"]
 
@@ -104,3 +108,59 @@ def test_bad_input_exits_with_2_and_names_the_cause(run, arguments, cause):
     status, text = run(*arguments)
     assert status == 2
     assert cause in text
+
+
+def test_each_command_shows_an_example_and_the_version_is_printed(run):
+    for command in typer.main.get_command(app).commands:
+        assert f"  derive-gd {command}" in run(command, "--help")[1].split("Example")[1]
+    assert run("--version") == (0, f"derive-gd {version('derive-gd')}\n")
+
+
+def test_the_public_functions_are_listed():
+    assert {"build", "explain", "generate", "verify"} <= set(dir(derive))
+    assert all(callable(getattr(derive, name)) for name in dir(derive))
+
+
+def test_a_fault_of_ours_does_not_exit_as_a_refutation(run, monkeypatch):
+    monkeypatch.setattr("derive.verification.trainer_of", lambda spec: spec.fault)
+    status, text = run("verify", "linear", "--claim", "dE/db = yhat - y")
+    assert status == 3
+    assert text.splitlines()[1].split() == ["proved", "dE/db", "=", "yhat", "-", "y"]
+    monkeypatch.setattr("derive.verification.judge", None)
+    status, text = run("verify", "linear")
+    assert status == 3
+    assert "a fault in derive-gd" in text
+
+
+def test_a_report_in_a_notebook_keeps_the_users_text_as_text():
+    report = derive.verify("linear", claim="dE/db = (yhat<y)*(b>y)")
+    assert "refuted" in report._repr_html_()
+    assert "(yhat&lt;y)*(b&gt;y)" in report._repr_html_()
+
+
+def test_escape_codes_do_not_reach_the_terminal(run):
+    Path("a.csv").write_text("\x1b[2Jx,y\n1,2\n2,4.5\n3,5\n4,9\n")
+    for arguments in (["a.csv"], ["a.csv", "--y", "z"], ["\x1b[2J.csv"]):
+        text = run("train", "linear", *arguments)[1]
+        assert "[2J" in text and "\x1b" not in text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_name_outside_the_locale_and_a_full_output_get_plain_messages(tmp_path):
+    (tmp_path / "시험.csv").write_text("x,y\n1,2\n2,4.5\n3,5\n4,9\n")
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+
+    def train(name, output=subprocess.PIPE):
+        return subprocess.run(
+            [sys.executable, "-m", "derive", "train", "linear", tmp_path / name],
+            env=os.environ | ascii_only,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    assert "시험.csv: 4 rows" in train("시험.csv").stdout
+    with open("/dev/full", "w") as full:
+        done = train("시험.csv", full)
+    assert done.returncode == 2
+    assert done.stderr == "error: the output: No space left on device.\n"

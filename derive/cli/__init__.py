@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from derive.cli import data, generate, saved, specs
-from derive.errors import DeriveError, InputError
+from derive.errors import DeriveError, InputError, printable
 
 app = typer.Typer(
     help="Derive and prove a model's gradient, and generate a NumPy trainer for it.",
@@ -54,9 +54,10 @@ def main() -> None:
 
     Exit with 1 if a check or a fit failed, 2 on bad input, and 3 on a fault of ours.
     """
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Formulas have ∂ and ŷ in them, and a file's name may be in no encoding.
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Formulas have ∂ and ŷ in them, and a file's name may be in no encoding.
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     # OpenBLAS's threads wait by spinning, which on a busy machine makes the many small
     # products of a fit a hundred times slower. Trainers have threads of their own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -77,5 +78,6 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    typer.echo(f"error: {message}", err=True)
+    lines = map(printable, message.splitlines())
+    typer.echo("error: " + "\n".join(lines), err=True)
     sys.exit(status)

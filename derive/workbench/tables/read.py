@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from derive.errors import InputError
+from derive.errors import InputError, printable
 from derive.workbench.tables.column import Cells, Column
 from derive.workbench.tables.footer import ends_with_totals
 from derive.workbench.tables.records import Grid, ReadOptions
@@ -37,7 +37,7 @@ def paths_of(data: Data) -> list[Path]:
 
 def name_of(data: Data) -> str:
     """Return what a report calls the data."""
-    return listed(paths_of(data), 3)
+    return printable(listed(paths_of(data), 3))
 
 
 def read_table(data: Data, options: ReadOptions | None = None) -> Table:
