@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -78,9 +78,9 @@ class GroupFits:
     def csv(self) -> Iterator[str]:
         """Yield CSV whose numbers read back exactly, and whose text stays text."""
         for first in range(0, len(self), BATCH):
-            rows = [self.headings] * (not first) + self._rows(first)
+            rows = [map(inert, self.headings)] * (not first) + self._rows(first, inert)
             text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(map(inert, r) for r in rows)
+            csv.writer(text, lineterminator="\n").writerows(rows)
             yield text.getvalue()
 
     def json(self) -> Iterator[str]:
@@ -90,12 +90,12 @@ class GroupFits:
                 json.dumps(
                     dict(zip(self.headings, row, strict=True)), ensure_ascii=False
                 )
-                for row in self._rows(first)
+                for row in self._rows(first, lambda label: label)
             )
             ending = ",\n" if first + BATCH < len(self) else "\n]\n"
             yield "[\n" * (not first) + records + ending
 
-    def _rows(self, first: int) -> list[Any]:
+    def _rows(self, first: int, shown: Callable[[Any], Any]) -> list[Any]:
         """Return the rows of one batch. A figure that does not exist is None."""
         fits, which = self.fits, slice(first, first + BATCH)
         groups = range(len(self))[which]
@@ -105,7 +105,7 @@ class GroupFits:
             if each is not None
         ]
         columns = [
-            *(labels[which] for labels in self.labels),
+            *(map(shown, labels[which]) for labels in self.labels),
             *_cells(np.stack(kinds, axis=-1).reshape(len(groups), -1).T),
             fits.rows[which].tolist(),
             _cells(fits.loss[which]),
