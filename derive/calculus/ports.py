@@ -79,10 +79,8 @@ class Predictors:
         key = sympy.Add(*summands) / scales[0]
         if key not in self._known:
             scale = scales[0] if not name and len(set(map(abs, scales))) == 1 else 1
-            label = name or "z"
-            symbol = Quantity(
-                self._program.fresh(label), axes=axes, rows=True, active=True
-            )
+            label = self._program.fresh(name or "z")
+            symbol = Quantity(label, axes=axes, rows=True, active=True)
             expr = sympy.Add(*summands) / scale
             self._program.add(Stage(symbol, self._program.cut(canonical(expr)), label))
             designs: dict[tuple[Quantity, bool], Expr] = {}
@@ -139,7 +137,7 @@ def _safe(design: Expr) -> Expr:
     """Keep log(0) in a design from spoiling a sum to which its row adds nothing."""
     singular = any(
         (part.is_Pow and not (part.exp.is_Integer and part.exp > 0))
-        or (isinstance(part, f.Pointwise) and part.entry.domain[0] > -sympy.oo)
+        or (isinstance(part, f.Pointwise) and part.entry.domains)
         for part in subexpressions(design)
         if has_rows(part)
     )

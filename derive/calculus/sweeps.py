@@ -85,7 +85,8 @@ class Sweeps:
 
     def link(self, stage: Stage, source: Quantity) -> Expr:
         """Return the partial derivative of a pointwise stage by one of its inputs."""
-        of, *by = *self.links.get(stage.symbol, [stage.symbol]), source
+        of, *by = self.links.get(stage.symbol, (stage.symbol,))
+        by.append(source)
         for link, origin in self.links.items() if self.in_floats else ():
             if origin == (of, *by[::-1]) and len(by) > 1:  # Mixed derivatives commute.
                 return link

@@ -110,7 +110,6 @@ class Tensor(Operation):
     """
 
     entry: ClassVar["Entry"]
-    operation: ClassVar[str]
     shapes: ClassVar[tuple[Shape, ...]]
     axes: ClassVar[Shape]
 
@@ -140,13 +139,6 @@ def _shaped(operation: type[Tensor], shapes: tuple[Shape, ...]) -> type[Tensor]:
     # SymPy orders and compares classes by name, so the name holds the shapes.
     name = f"{operation.__name__}{[list(shape) for shape in shapes]}"
     return type(name, (operation,), members)
-
-
-def tensor(operation: str, *shapes: Shape) -> Any:
-    from derive.language.operations import TABLE
-
-    name = {"@": "matmul", "T": "transpose"}.get(operation, operation)
-    return TABLE[name].over(*shapes)
 
 
 def describe(axes: Shape) -> str:

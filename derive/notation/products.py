@@ -185,6 +185,7 @@ class Algebra:
             return {chains[0]: c.ONE}
         parts = map(peeled, chains) if len(axes) == 2 else [((), tuple(chains), ())]
         left, cores, right = (sum(each, ()) for each in zip(*parts, strict=True))
+        middle: Chain
         if not cores:
             middle = c.ones(axes[0]), c.ones(axes[1]).flipped
         elif len(cores) == 1:

@@ -117,7 +117,9 @@ class Notation:
                 for arg in args[1:]
             )
         if kind in ("neg", "not"):
-            return ("-" if kind == "neg" else "not ") + self._within(args[0], PRODUCT)
+            operand = self._within(args[0], PRODUCT)
+            operand = f"({operand})" if operand.startswith("-") else operand
+            return ("-" if kind == "neg" else "not ") + operand
         if kind == "T":
             return f"{self._within(args[0], ATOM)}ᵀ"
         if kind == "**":

@@ -95,6 +95,9 @@ def _usual_form(expr: Expr) -> Expr:
         lead = min(moving, key=lambda term: str(term.as_coeff_Mul()[1]), default=u)
         if (lead if isinstance(expr, f.step) else u).could_extract_minus_sign():
             return 1 - expr.func(-u)
+    if isinstance(expr, f.Pointwise) and not expr.entry.spellings:
+        definition = expr.entry.definition  # What no formula can call is written out.
+        return definition(*expr.args) if definition else expr
     if isinstance(expr, op.log_softmax):
         return expr.args[0] - op.logsumexp.on(*expr.operands).expr
     if expr.is_Mul:  # The slope of log|u| is sign(u)/|u|.

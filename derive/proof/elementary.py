@@ -27,12 +27,26 @@ def exp(case: Case, u: Ratio) -> Ratio:
         logs = [generator for generator in term.generators if generator.kind == "log"]
         if logs and term == u.field.power(logs[0]):
             result *= _magnitude(case, logs[0].args[0], coefficient)
+        elif coefficient.denominator == 1 and (inner := _lambert_argument(term)):
+            # W(x)·exp(W(x)) = x, and W(0) = 0.
+            if case.sign(inner):
+                result *= (inner * term**-1) ** int(coefficient)
         else:
             generator = u.field.generator(
                 "exp", term, parts=term.generators, low=0, strict=True
             )
             result *= u.field.power(generator, coefficient)
     return result
+
+
+def _lambert_argument(term: Ratio) -> Ratio | None:
+    for generator in term.generators:
+        if generator.kind == f.lambertw.__name__ and term == term.field.power(
+            generator
+        ):
+            argument: Ratio = generator.args[0]
+            return argument
+    return None
 
 
 def _magnitude(case: Case, factor: Factor, power: Number) -> Ratio:
@@ -160,7 +174,7 @@ def opaque(function: type[f.Pointwise], *args: Ratio) -> Ratio:
     if dict(entry.known).get(0) == 0 and not first:
         return first
     if entry.parity and first and p.primitive(first.top)[0] < 0:
-        return opaque(function, first * -1) * entry.parity
+        return opaque(function, first * -1, *args[1:]) * entry.parity
     low, high = (exact(end) for end in entry.range)
     generator = field.generator(
         function.__name__,

@@ -41,15 +41,15 @@ class Entries(ABC, Generic[T]):
     def total(self, axis: str | int, place: Place, parts: Callable[[Any], Parts]) -> T:
         """Add up, along an axis, the product of the parts at each index."""
 
+    @abstractmethod
     def delta(self, place: Place) -> T:
         """Return an entry of the identity matrix."""
-        raise NotImplementedError
 
-    def inverse(self, matrix: Value, place: Place) -> T:
-        raise NotImplementedError
+    @abstractmethod
+    def inverse(self, matrix: Value, place: Place) -> T: ...
 
-    def determinant(self, matrix: Value) -> T:
-        raise NotImplementedError
+    @abstractmethod
+    def determinant(self, matrix: Value) -> T: ...
 
     def entry(self, expr: Expr, place: Place = ()) -> T:
         place = place[len(place) - len(axes_of(expr)) :]

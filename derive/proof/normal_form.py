@@ -255,11 +255,14 @@ class NormalForm(Entries[Ratio]):
         return elementary.opaque(expr.func, *(self.entry(a, place) for a in expr.args))
 
     def _smooth(self, expr: Expr, place: Place) -> Ratio:
-        last = expr.args[-1]
-        u = self.entry(last, place)
-        needs_positive = expr.entry.domain[0] == 0 or isinstance(expr, f.polygamma)
-        if needs_positive and self.sign(last, place) <= 0:
-            raise Undefined
+        u = self.entry(expr.args[-1], place)
+        for arg, (low, high, closed) in zip(
+            expr.args, expr.entry.domains, strict=False
+        ):
+            # An end that is not whole is rounded, so nothing is concluded from it.
+            ends = [(way, end) for way, end in ((1, low), (-1, high)) if end % 1 == 0]
+            if any(self.sign(w * (arg - int(e)), place) < 1 - closed for w, e in ends):
+                raise Undefined
         if isinstance(expr, f.exp):
             return elementary.exp(self.case, u)
         if isinstance(expr, f.log):

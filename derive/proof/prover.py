@@ -10,10 +10,10 @@ from derive.language.precision import Undefined
 from derive.language.quantities import Expr, Quantity, Shape, Value, axes_of
 from derive.proof.cases import Case, Impossible, Setting, Split, explore
 from derive.proof.claims import Claim
-from derive.proof.entries import Place
+from derive.proof.entries import Parts, Place
 from derive.proof.normal_form import NormalForm
 from derive.proof.polynomials import Index
-from derive.proof.ratios import TooLarge
+from derive.proof.ratios import Ratio, TooLarge
 
 _MOST_CLEARED = 3  # Matrices that are tried as multipliers, on either side.
 
@@ -116,6 +116,17 @@ def _holds(claim: Claim, setting: Setting) -> bool:
     return seen
 
 
+class _AsTyped(NormalForm):
+    """Finds the 0/0 in a claim, which the chain rule's products take for 0."""
+
+    def product(self, parts: Parts) -> Ratio:
+        for expr, place in parts:
+            divides = expr.is_Pow and expr.exp.is_negative
+            if divides and self.case.vanishes(self.entry(expr.base, place)):
+                raise Undefined
+        return super().product(parts)
+
+
 def _model_is_defined(claim: Claim, form: NormalForm, place: Place) -> bool:
     form.setting.in_model = True
     try:
@@ -136,7 +147,10 @@ def _in_case(claim: Claim, place: Place, case: Case) -> bool | None:
     try:
         truth, inverted = form.entry(claim.truth, place), len(setting.invertible)
         try:
-            return case.vanishes(truth - form.entry(claim.right, place))
+            equal = case.vanishes(truth - form.entry(claim.right, place))
+            if case.thin and not equal:
+                _AsTyped(claim.definitions, case).entry(claim.right, place)
+            return equal
         finally:  # A matrix that only the claim inverts may never have an inverse.
             setting.partial |= len(setting.invertible) > inverted
     except Undefined:

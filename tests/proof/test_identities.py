@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from derive.language import builtin_names, load, problem_of
+from derive.language import functions as f
 from derive.language.syntax import Formula
 from derive.notation import with_predictors_named
 from derive.proof import judge
@@ -13,6 +14,7 @@ from derive.proof.claims import read_claim, sides_of
 from derive.proof.points import Points
 from derive.proof.prover import prove
 from derive.proof.search import Search
+from derive.proof.verdicts import written
 
 TRUE = [
     ("logistic", "dE/dw = x*(1/(1 + exp(-(w @ x + b))) - y)"),
@@ -207,3 +209,33 @@ def test_a_proof_states_what_it_assumes(verdict, name, claim, said):
     found = verdict(name, claim)
     assert found.verdict == "proved"
     assert said in found.detail
+
+
+@pytest.mark.parametrize(
+    ("loss", "right"),
+    [
+        ("asin(a*x)", "x/sqrt(1 - a^2*x^2)"),
+        ("acosh(a) + atanh(a*x)", "1/sqrt(a^2 - 1) + x/(1 - a^2*x^2)"),
+        ("lambertw(a*x)", "lambertw(a*x)/(a*(1 + lambertw(a*x)))"),
+        ("j1(a*x)", "x*j0(a*x) - j1(a*x)/a"),
+        ("gammainc(x, a)", "a^(x - 1)*exp(-a)/gamma(x)"),
+    ],
+)
+def test_the_derivative_of_a_special_function_is_proved_as_tables_give_it(loss, right):
+    problem = problem_of(load(loss=loss, params="a"))
+    true, false = judge(problem, [f"dE/da = {right}", f"dE/da = {right} + a"])
+    assert (true.verdict, false.verdict) == ("proved", "refuted")
+
+
+CALLED = {function.entry.spellings[0] for function in f.BY_SPELLING.values()}
+# The derivatives of these are functions that no formula can call.
+UNSPELLED = {"digamma", "gammainc", "gammaincc", "voigt_profile"}
+
+
+@pytest.mark.parametrize("name", sorted(CALLED - UNSPELLED))
+def test_the_printed_derivative_of_each_function_is_proved(name):
+    args = ["a*x", "b", "c"][: f.BY_SPELLING[name].entry.arity]
+    params = [arg[0] for arg in args]
+    problem = problem_of(load(loss=f"{name}({', '.join(args)}) + a*y", params=params))
+    text = written(read_claim(problem, "dE/da", "0", "claim"))
+    assert prove(read_claim(problem, "dE/da", text, "printed")), text

@@ -109,8 +109,7 @@ BY_SPELLING: dict[str, type[Tensor]] = {}
 
 def operation(name: str, spellings: str = "", **fields: Any) -> Any:
     entry = Entry(name=name, spellings=tuple(spellings.split()), **fields)
-    old = {"matmul": "@", "transpose": "T"}.get(name, name)
-    TABLE[name] = type(name, (Tensor,), {"entry": entry, "operation": old})
+    TABLE[name] = type(name, (Tensor,), {"entry": entry})
     BY_SPELLING.update(dict.fromkeys(entry.spellings, TABLE[name]))
     return TABLE[name]
 
