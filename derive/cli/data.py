@@ -86,6 +86,7 @@ def train(
     footer: flags.Footer = None,
     sheet: flags.Sheet = None,
     missing: flags.Missing = None,
+    stream: flags.Stream = None,
 ) -> None:
     """Fit a model to a data file: estimates, intervals, statistics and a picture.
 
@@ -120,7 +121,7 @@ def train(
     elif panels or over or look != plots.Look():
         raise InputError("The flags for a picture, such as --panels, need --plot FILE.")
     read = workbench.ReadOptions(
-        encoding, delimiter, decimal, header, skip, footer, sheet, missing or ()
+        encoding, delimiter, decimal, header, skip, footer, sheet, missing or (), stream
     )
     extra = {"sigma": sigma, "cluster": cluster, "exposure": exposure}
     choices = workbench.Choices(

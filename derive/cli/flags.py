@@ -139,3 +139,6 @@ Skip = Annotated[Whole, _flag("N", "The number of lines above the table.")]
 Footer = Annotated[Whole, _flag("N", "The number of last rows that are not data.")]
 Sheet = Annotated[Text, _flag("NAME", "The sheet of a workbook.")]
 Missing = Annotated[Texts, _flag("TEXT", "Another spelling of a missing value.")]
+Stream = Annotated[
+    bool | None, _flag("", "Read Parquet anew in each pass; on if memory is short.")
+]

@@ -24,6 +24,7 @@ from derive.workbench.matching import dataset_like
 from derive.workbench.roles import Choices
 from derive.workbench.scores import scores
 from derive.workbench.tables import Data, ReadOptions, paths_of, read_table
+from derive.workbench.tables.parts import to_stream
 from derive.workbench.trained import FailedFit, Request, Trained
 from derive.workbench.weighing import Weighing, weighing_of
 from derive.workbench.wording import as_input_errors, reworded
@@ -69,7 +70,12 @@ def prepare(
     **keys: Any,
 ) -> Job:
     """Do all that `train` does before it fits. `keys` replace those of the spec."""
-    choices, sources = choices or Choices(), [*paths_of(data)]
+    choices, read = choices or Choices(), read or ReadOptions()
+    if pieces := to_stream(data, read):
+        from derive.workbench.streaming import prepare_streamed
+
+        return prepare_streamed(spec, data, pieces, choices, read, constants, **keys)
+    sources = [*paths_of(data)]
     sources += [spec] if isinstance(spec, str | os.PathLike) else []
     extra, columns = dict(choices.extra), dict(choices.columns)
     if "exposure" in extra:
@@ -163,7 +169,7 @@ class Job:
         """Fit, with standard errors unless they are declined or out of reach."""
         request, options = request or Request(), self.options(options)
         check_request(request.level, request.interval)
-        test = self._on(request.test) if request.test else None
+        test = self.on(request.test) if request.test else None
         if self.layout.size > runtime.MOST_FOR_NEWTON:
             options["stderr"] = False
         try:
@@ -203,13 +209,13 @@ class Job:
     def __str__(self) -> str:
         return describe_data(self.dataset, self.weighing)
 
-    def _on(self, data: Data) -> Job:
+    def on(self, data: Data, *, drop: bool = False) -> Job:
         """Return the same job with the rows of another file."""
         dataset = dataset_like(
             self.problem,
             read_table(data, self.read),
             self.dataset.fitted,
-            drop=self.dataset.selection.kept is not None,
+            drop=drop or self.dataset.selection.kept is not None,
             target=True,
             weights=self.weighing.weights,
             extra=self.weighing.columns(self.dataset.columns),

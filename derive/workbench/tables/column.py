@@ -26,7 +26,7 @@ from derive.workbench.tables.cells import (
 
 Kind = Literal["number", "text", "empty"]
 
-_EXACT = 2.0**53  # From here on, two whole numbers can be one float.
+EXACT = 2.0**53  # From here on, two whole numbers can be one float.
 _BAND = re.compile(r"\s*([<>≤≥].*|.*\+\s*)")  # <25, 65+
 
 
@@ -196,7 +196,7 @@ class Column:
     @cached_property
     def _texts(self) -> NDArray[np.object_]:
         cells = self.cells
-        if cells.categorical or cells.strays.size or (abs(self.values) >= _EXACT).any():
+        if cells.categorical or cells.strays.size or (abs(self.values) >= EXACT).any():
             return cells.labels()
         return Cells.of_numbers(self.values, cells.notation).labels()
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -16,25 +16,10 @@ from derive.errors import InputError
 from derive.workbench.tables.cells import Notation, as_text
 from derive.workbench.tables.column import Cells
 from derive.workbench.tables.parser import to_numpy
-from derive.workbench.tables.records import Grid, ReadOptions
+from derive.workbench.tables.records import Grid, Part, ReadOptions
 
 _PERIODS = {"period[Y-DEC]": "Y", "period[M]": "M", "period[D]": "D"}
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
-
-
-@dataclass(frozen=True)
-class Part:
-    """A Parquet file, or some of its row groups.
-
-    Attributes:
-        keys: The columns that the folders above it give, as in `year=2024/`.
-        first: The number of the file's rows that come before these.
-    """
-
-    path: Path
-    keys: Mapping[str, str] = field(default_factory=dict)
-    groups: Sequence[int] | None = None
-    first: int = 0
 
 
 def parts_in(folder: Path, suffixes: Sequence[str]) -> list[Part]:
@@ -66,9 +51,13 @@ def opened(path: Path) -> Iterator[Any]:
 def read_parquet(part: Part, options: ReadOptions) -> Grid:
     """Read numbers as numbers, and text, categories and times as labels."""
     with opened(part.path) as file:
-        table = (
-            file.read() if part.groups is None else file.read_row_groups(part.groups)
-        )
+        asked, stored = part.columns, file.schema_arrow.names
+        wanted = None if asked is None else [n for n in stored if as_text(n) in asked]
+        groups = range(file.num_row_groups) if part.groups is None else part.groups
+        table = file.read_row_groups(groups, wanted)
+    lines: Any = range(part.first + 1, part.first + len(table) + 1)
+    if part.rows is not None:
+        table, lines = table.take(part.rows), np.add(part.rows, part.first + 1)
     missing = frozenset(options.missing)
     notation = Notation(options.decimal or ".", bool(options.decimal), missing, True)
     pandas = table.schema.pandas_metadata or {}
@@ -89,7 +78,6 @@ def read_parquet(part: Part, options: ReadOptions) -> Grid:
         columns.append(Cells.of_codes([part.keys[name]], everywhere, notation))
     stored = [n for n in pandas.get("index_columns", ()) if isinstance(n, str)]
     index = [n for n in names if n in stored or n.startswith("__index_level_")]
-    lines = range(part.first + 1, part.first + len(table) + 1)
     return Grid(names, columns, lines, notes, "row", index)
 
 

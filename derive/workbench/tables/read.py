@@ -1,25 +1,21 @@
 """From paths to a Table: choose the reader, leave out what is not data, and join."""
 
-from __future__ import annotations
-
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from derive.errors import InputError, printable
 from derive.workbench.tables.column import Cells, Column
 from derive.workbench.tables.footer import ends_with_totals
-from derive.workbench.tables.records import Grid, ReadOptions
+from derive.workbench.tables.records import Grid, Part, ReadOptions
 from derive.workbench.tables.table import Table
 from derive.workbench.wording import listed
-
-if TYPE_CHECKING:
-    from derive.workbench.tables.parquet import Part
 
 Data: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -31,8 +27,16 @@ _ROW_NUMBERS = ("", "Unnamed: 0", "rownames")  # as pandas and R head them
 
 def paths_of(data: Data) -> list[Path]:
     """Return one path or several as a list."""
+    return [Path(path) for path in _sources(data)]
+
+
+def _sources(data: Data) -> list[Path | Part]:
     each = [data] if isinstance(data, str | os.PathLike) else data
-    return [Path(path) for path in each]
+    sources = [one if isinstance(one, Part) else Path(one) for one in each]
+    counts = Counter(one.resolve() for one in sources if isinstance(one, Path))
+    for path in (path for path, count in counts.items() if count > 1):
+        raise InputError(f"{path} is given twice.")
+    return sources
 
 
 def name_of(data: Data) -> str:
@@ -46,11 +50,8 @@ def read_table(data: Data, options: ReadOptions | None = None) -> Table:
     Raises:
         InputError: With the cause, the line and the flag that settles it.
     """
-    options, paths = options or ReadOptions(), paths_of(data)
-    for i, path in enumerate(paths):
-        if path.resolve() in (other.resolve() for other in paths[:i]):
-            raise InputError(f"{path} is given twice.")
-    tables = [table for path in paths for table in _tables(path, options)]
+    options = options or ReadOptions()
+    tables = [table for each in _sources(data) for table in _tables(each, options)]
     tables = [table for table in tables if table.rows]  # Spark writes empty parts.
     if not tables:
         raise InputError(f"{name_of(data)}: there are no rows of data.")
@@ -59,7 +60,7 @@ def read_table(data: Data, options: ReadOptions | None = None) -> Table:
 
 def parts_of(path: Path) -> list[Part]:
     """Return the Parquet files that a path stands for."""
-    from derive.workbench.tables.parquet import Part, parts_in
+    from derive.workbench.tables.parquet import parts_in
 
     parts = parts_in(path, PARQUET) if path.is_dir() else [Part(path)]
     if not parts:
@@ -93,8 +94,14 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
-def _tables(path: Path, options: ReadOptions) -> list[Table]:
-    if os.path.isdir(path) or path.suffix.lower() in PARQUET:
+def is_parquet(path: Path) -> bool:
+    return os.path.isdir(path) or path.suffix.lower() in PARQUET
+
+
+def _tables(path: Path | Part, options: ReadOptions) -> list[Table]:
+    if isinstance(path, Part):
+        return [read_part(path, options)]
+    if is_parquet(path):
         return [read_part(part, options) for part in parts_of(path)]
     with naming(path):
         grid = _reader(path.suffix.lower())(path, options)

@@ -1,7 +1,8 @@
 """The records that pass between the stages of reading a file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class ReadOptions:
     footer: int | None = None  # rows at its end that are not data
     sheet: str | None = None
     missing: Sequence[str] = ()  # further spellings of a missing value
+    stream: bool | None = None  # Parquet from disk in each pass; else, if it is large
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -68,3 +70,24 @@ class Grid:
     notes: Sequence[str]
     unit: str  # what messages call a line
     index: Sequence[str] = ()  # the columns that the file itself says only name rows
+
+
+@dataclass(frozen=True)
+class Part:
+    """A Parquet file, or some of its row groups.
+
+    Attributes:
+        keys: The columns that the folders above it give, as in `year=2024/`.
+        first: The number of the file's rows that come before these.
+        rows, columns: The only ones to read.
+    """
+
+    path: Path
+    keys: Mapping[str, str] = field(default_factory=dict)
+    groups: Sequence[int] | None = None
+    first: int = 0
+    rows: Sequence[int] | None = None
+    columns: Sequence[str] | None = None
+
+    def __fspath__(self) -> str:
+        return str(self.path)
