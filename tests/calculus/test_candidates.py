@@ -20,6 +20,7 @@ from derive.language import functions as f
         (candidates.largest_exponential, "exp(z)/(exp(z) + p^2)"),
         (candidates.conjugate, "sqrt(1 + z^2) - 1"),
         (candidates.log_near_one, "log((2 + z^2)/(2 + 2*z^2) + 0.5*z^4)"),
+        (candidates.power_near_one, "(1 + z)^(p/z)"),
         (candidates.difference_of_logs, "log(2 + z^2) - log(2 + 3*z^2)"),
         (candidates.log_of_sizes, "log(expm1(z)/z)"),
         (candidates.pole_of_gamma, "digamma(exp(z))*exp(z)"),

@@ -30,6 +30,9 @@ EXAMPLES = [
     ("logarithm", "log(1 + z^2)", "log1p(z^2)"),
     ("logarithm", "log(y*exp(z))", "z + log(y)"),
     ("logarithm", "log(sigmoid(z)^y)", "-y*softplus(-z)"),
+    ("written_out", "ndtr(z)", "erfc(-z/sqrt(2))/2"),
+    ("shared_sum", "1 - p - (1 - p)*sigmoid(z)", "(1 - p)*sigmoid(-z)"),
+    ("gamma_tail", "y - y*gammainc(p, z)", "y*gammaincc(p, z)"),
     ("log_by_branch", "log((y == 0) + exp(z))", "where(y == 0, softplus(z), z)"),
 ]
 

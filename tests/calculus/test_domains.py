@@ -26,6 +26,9 @@ OUTSIDE = [
     ("a*x", BERNOULLI, {"a": -1}, {"x": [1], "y": [0]}),
     ("a*x", BERNOULLI, {"a": 2}, {"x": [1], "y": [1]}),
     ("lgamma(a*x)", "mse", {"a": -0.5}, {"x": [1], "y": [1]}),
+    ("lambertw(a*x)", "mse", {"a": -0.5}, {"x": [1], "y": [1]}),
+    ("voigt_profile(x, a, 1)", "mse", {"a": -0.5}, {"x": [1], "y": [1]}),
+    ("(1 + a*exp(x))^(1/a)", "mse", {"a": -0.7}, {"x": [1], "y": [1]}),
     ("a*(log(x) > 0)", "mse", {"a": 1}, {"x": [-1], "y": [1]}),
 ]
 
@@ -52,10 +55,9 @@ def test_a_prediction_is_undefined_in_the_rows_and_entries_that_are():
     np.testing.assert_equal(found, [[1, np.nan], [0, 6]])
 
 
-@pytest.mark.parametrize(("x", "y"), [(0, 0)])
-def test_zero_times_the_log_of_zero_is_zero(x, y):
+def test_zero_times_the_log_of_zero_is_zero():
     module = trainer_of(load(model="a*x", loss=BERNOULLI, params="a"))
-    assert module.loss({"a": 1}, [x], [y]) == 0
+    assert module.loss({"a": 1}, [0], [0]) == 0
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,11 @@ further rewritings, and keeps those that measure better.
 
 from derive.calculus.stable.algebra import is_positive
 from derive.calculus.stable.canonical import canonical, canonical_reasons
+from derive.calculus.stable.form import Form
 from derive.calculus.stable.measure import differ, keeps_digits
-from derive.calculus.stable.selection import Form, stable_form
+from derive.calculus.stable.selection import stable_form
 from derive.calculus.stable.values import constant_value
+from derive.calculus.stable.vectors import with_log_softmax
 
 __all__ = [
     "Form",
@@ -19,4 +21,5 @@ __all__ = [
     "is_positive",
     "keeps_digits",
     "stable_form",
+    "with_log_softmax",
 ]

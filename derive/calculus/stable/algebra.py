@@ -8,7 +8,7 @@ import sympy
 
 from derive.language import functions as f
 from derive.language import operations as op
-from derive.language.quantities import MEMO, Expr, Quantity, subexpressions
+from derive.language.quantities import MEMO, Expr, Quantity, is_active, subexpressions
 
 _MOST_TERMS = 64
 _NEVER_ZERO = (f.exp, f.sigmoid, f.softplus, f.cosh, f.erfc, f.mills, f.i0)
@@ -33,6 +33,18 @@ def is_positive(expr: Expr, *, or_zero: bool = False) -> bool:
     if expr.is_Add and all(is_positive(arg, or_zero=True) for arg in expr.args):
         return or_zero or any(map(is_positive, expr.args))
     return False
+
+
+def is_sum_of_squares(expr: Expr) -> bool:
+    """Say whether an expression is 0 only where its derivative is, as u² + v² is."""
+    if expr.is_Add or isinstance(expr, op.sum):
+        return all(map(is_sum_of_squares, expr.args))
+    if expr.is_Mul:
+        squares = [arg for arg in expr.args if is_active(arg) or not is_positive(arg)]
+        return all(map(is_sum_of_squares, squares))
+    if isinstance(expr, op.matmul):
+        return bool(expr.args[0] == expr.args[1] and not expr.axes)
+    return isinstance(expr, f.squares) or bool(expr.is_Pow and expr.exp.is_even)
 
 
 def size(expr: Expr) -> int:

@@ -24,10 +24,11 @@ from derive.calculus.stable.canonical import canonical
 from derive.calculus.stable.exponentials import factored, is_exponential
 from derive.calculus.stable.tails import limit_and_tail
 from derive.language import functions as f
-from derive.language.quantities import Expr, quantities, subexpressions
+from derive.language.quantities import Expr, is_active, quantities, subexpressions
 
 Rule = Callable[[Expr], Iterator[Expr]]
 _GROWING = (f.exp, f.expm1, f.sigmoid, f.sinh, f.cosh)
+_SWAMPS = 37  # Beside the exponential of this, 1 is lost in rounding.
 
 
 def multiply_out(expr: Expr) -> Iterator[Expr]:
@@ -83,6 +84,7 @@ def largest_exponential(expr: Expr) -> Iterator[Expr]:
             yield above
         else:
             yield f.where(f.greater(u, 0), above, below)
+            yield f.where(f.greater(u, _SWAMPS), above, expr)
 
 
 def _rate(exponent: Expr, u: Expr) -> Expr:
@@ -144,6 +146,14 @@ def log_near_one(expr: Expr) -> Iterator[Expr]:
         gaps += conjugate(expr.args[0] - 1)
         for gap in gaps:
             yield f.where(f.greater(expr.args[0], sympy.S.Half), f.log1p(gap), expr)
+
+
+def power_near_one(expr: Expr) -> Iterator[Expr]:
+    """A high power of a number near 1 is taken by way of the distance from 1."""
+    if expr.is_Pow and is_active(expr.exp) and expr.base.as_coeff_Add()[0] == 1:
+        gap = expr.base - 1
+        near = f.greater(sympy.S.Half, f.absolute(gap))
+        yield f.where(near, f.exp(expr.exp * f.log1p(gap)), expr)
 
 
 def difference_of_logs(expr: Expr) -> Iterator[Expr]:
@@ -213,6 +223,7 @@ RULES: tuple[Rule, ...] = (
     largest_exponential,
     conjugate,
     log_near_one,
+    power_near_one,
     difference_of_logs,
     log_of_sizes,
     pole_of_gamma,

@@ -21,9 +21,9 @@ from derive.calculus.stable.exponentials import (
     log_of_power,
     merged,
 )
-from derive.calculus.stable.logarithms import as_logsumexp, log_of
+from derive.calculus.stable.logarithms import log_of
+from derive.calculus.stable.vectors import length, log_softmax
 from derive.language import functions as f
-from derive.language import operations as op
 from derive.language.quantities import (
     MEMO,
     Expr,
@@ -70,6 +70,14 @@ def powers_of_positives(expr: Expr) -> Expr:
     return product_of(outside) * product_of(inside) ** exponent
 
 
+def power_of_growth(expr: Expr) -> Expr:
+    """A power of 1 + c·exp(u) is taken by way of its log, which cannot overflow."""
+    grows = expr.is_Pow and expr.base.is_Add and is_active(expr.exp)
+    if grows and isinstance(log := log_of(expr.base), f.log1p_exp):
+        return f.exp(expr.exp * log)
+    return expr
+
+
 def known_sign(expr: Expr) -> Expr:
     """What is always positive is its own size."""
     plain = isinstance(expr, f.absolute) and is_positive(*expr.args)
@@ -104,6 +112,17 @@ def sigmoid_in_denominator(expr: Expr) -> Expr:
             return product * product_of(
                 {b: n for b, n in powers.items() if b not in ratio}
             )
+    return expr
+
+
+def shared_sum(expr: Expr) -> Expr:
+    """A factor such as 1 - c is taken out of 1 - c - (1 - c)·p, which leaves 1 - p."""
+    for term in expr.args if expr.is_Add else ():
+        for factor in term.args if term.is_Mul and is_active(term) else ():
+            if factor.is_Add and len(factor.args) == len(expr.args) - 1:
+                for sign in (1, -1):
+                    if expr - term == sign * factor:
+                        return factor * (sign + term / factor)
     return expr
 
 
@@ -173,12 +192,14 @@ def logarithm(expr: Expr) -> Expr:
 
 def log_by_branch(expr: Expr) -> Expr:
     """The log of a choice by the data is taken in each branch."""
-    if not isinstance(expr, f.log | f.log1p) or size(expr) > _MOST_TO_COPY:
+    parts = subexpressions(expr) if isinstance(expr, f.log | f.log1p) else ()
+    tests = [part for part in parts if isinstance(part, f.CONDITIONS)]
+    if not tests or is_active(test := tests[0]):
         return expr
-    tests = [part for part in subexpressions(expr) if isinstance(part, f.CONDITIONS)]
-    if len(tests) != 1 or is_active(tests[0]):
+    # Tests of one datum's level exclude each other, so each adds just one branch.
+    levels = all(_is_level(each) and each.args[0] == test.args[0] for each in tests)
+    if not (levels or len(tests) == 1) or size(expr) > _MOST_TO_COPY * len(tests):
         return expr
-    [test] = tests
     taken, other = substituted(expr, test, 1), substituted(expr, test, 0)
     if isinstance(test, f.equal) and isinstance(test.args[0], Quantity):
         known = substituted(taken, *test.args)
@@ -186,35 +207,26 @@ def log_by_branch(expr: Expr) -> Expr:
     return f.where(test, taken, other)
 
 
-def log_softmax(expr: Expr) -> Expr:
-    """An exponential overflows once its argument passes 709. Subtracting the largest
-    entry from them all leaves the softmax unchanged, and keeps each one at most 1.
-    """
-    if expr.is_Pow and expr.exp.could_extract_minus_sign():
-        level = as_logsumexp(expr.base)
-        return expr if level is None else f.exp(expr.exp * level)
-    for term in expr.args if expr.is_Add else ():
-        scale, level = term.as_coeff_Mul()
-        if isinstance(level, op.logsumexp):
-            parts = sympy.Add.make_args(-scale * level.args[0])
-            if all(part in expr.args for part in parts):
-                shifted = op.log_softmax.over(*level.shapes)(*level.args)
-                return expr - term - sympy.Add(*parts) - scale * shifted
-    return expr
+def _is_level(test: Expr) -> bool:
+    datum, level = test.args
+    return isinstance(test, f.equal) and isinstance(datum, Quantity) and level.is_Number
 
 
 RULES: tuple[Rule, ...] = (
     written_out,
     powers_of_positives,
+    power_of_growth,
     known_sign,
     one_exponential,
     sigmoid_in_denominator,
+    shared_sum,
     complement,
     normal_tail,
     gamma_tail,
     log_by_branch,
     logarithm,
     log_softmax,
+    length,
 )
 
 

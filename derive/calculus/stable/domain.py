@@ -6,7 +6,6 @@ that the chosen forms no longer enforce get a test of their own in the code.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from copy import copy
 from functools import cache
 
 import sympy
@@ -26,7 +25,7 @@ from derive.language import Problem
 from derive.language import functions as f
 from derive.language.problem import Step
 from derive.language.quantities import Expr, Quantity, axes_of, quantities
-from derive.language.syntax import COMPARISONS, Formula, Node
+from derive.language.syntax import COMPARISONS, Node
 
 _LOGS = ("log", "ln", "log2", "log10")
 _POINTWISE = {*f.BY_SPELLING, *f.SHORTHANDS, *COMPARISONS}
@@ -101,40 +100,38 @@ class _Typed:
 
     def of(self, step: Step) -> tuple[Restriction, ...]:
         if step.symbol not in self._known:
-            found = self._within(step.formula, step.formula.tree)
+            found = self._within(step.formula.tree)
             self._known[step.symbol] = tuple(dict.fromkeys(found))
         return self._known[step.symbol]
 
-    def _value(self, formula: Formula, node: Node) -> Expr:
-        part = copy(formula)
-        vars(part)["tree"] = node
-        return self._value_of(self._problem.read(part).expr)
+    def _value(self, node: Node) -> Expr:
+        return self._value_of(self._problem.value(node).expr)
 
-    def _within(self, formula: Formula, node: Node) -> Iterator[Restriction]:
+    def _within(self, node: Node) -> Iterator[Restriction]:
         kind = node.text if node.kind == "call" else node.kind
         kind = f.OPERATOR_SPELLINGS.get(kind, kind)
         if node.kind == "name" and node.text in self._steps:
             yield from self.of(self._steps[node.text])
         for place, arg in enumerate(node.args):
-            inner = list(self._within(formula, arg))
+            inner = list(self._within(arg))
             if inner and kind == "where" and place:
-                test = Test(self._value(formula, node.args[0]), nonzero=place == 1)
+                test = Test(self._value(node.args[0]), nonzero=place == 1)
                 inner = [each.under(test) for each in inner]
             elif inner and kind not in _POINTWISE:
                 inner = [each.under(Anywhere()) for each in inner]
             yield from inner
-        args = (self._value(formula, arg) for arg in node.args)
+        args = (self._value(arg) for arg in node.args)
         if kind in _LOGS:
             # The log's own rules drop the factors of known sign, and find branches.
             yield from Enforced().by(canonical(f.log(*args)))
         elif kind in ("**", "sqrt"):
-            yield from self._of_power(formula, *node.args)
+            yield from self._of_power(*node.args)
         elif (function := f.BY_SPELLING.get(kind)) and function.entry.domains:
             yield from of_function(function.entry, args)
 
     def _of_power(
-        self, formula: Formula, base: Node, exponent: Node | None = None
+        self, base: Node, exponent: Node | None = None
     ) -> Iterator[Restriction]:
-        power = self._value(formula, exponent) if exponent else sympy.S.Half
+        power = self._value(exponent) if exponent else sympy.S.Half
         if not power.is_Integer:
-            yield from of_power(self._value(formula, base), power)
+            yield from of_power(self._value(base), power)

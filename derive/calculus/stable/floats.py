@@ -137,6 +137,8 @@ def _error(part: Expr, value: Any, args: Sequence[Any], errors: Sequence[Any]) -
     else:  # No form mends a function's own conditioning, so that is left out.
         pairs = zip(args, errors, strict=True)
         carried = sum(np.where(e == 0, 0, size * (e / abs(u))) for u, e in pairs)
+        if sign == "**":
+            carried *= np.maximum(abs(b), 1)
     return carried + size * _ROUNDING + _UNDERFLOW * (a != 0)
 
 

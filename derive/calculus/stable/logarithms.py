@@ -120,7 +120,11 @@ def _of_sum(total: Expr) -> Expr:
         return between
     if (mixture := _of_mixture(total)) is not None:
         return mixture
-    return f.log1p(varying) if constant == 1 else f.log(total)
+    if constant != 1:
+        return f.log(total)
+    u = _growth(varying)
+    scale = varying / f.exp(u) if u is not None else sympy.S.One
+    return f.log1p_exp(scale, u) if is_active(scale) else f.log1p(varying)
 
 
 def _growth(term: Expr) -> Expr | None:

@@ -12,7 +12,7 @@ _SIZES = (1e-9, 1e-3, 0.04, 0.6, 5.0, 20.0, 40.0, 100.0, 400.0, 700.0, 780.0)
 _EDGES = (0.0, *_SIZES, *(-size for size in _SIZES))
 _DATA = (0.0, 1.0, 0.3, 2.5, -1.0, 7.0)
 _ORDINARY = (0.37, 0.81, 1.43, 2.19, -0.57)
-_MOST_POINTS = 160
+_MOST_POINTS, _POINTS_AT_ZERO = 160, 32
 
 
 def _within(symbol: Quantity, values: tuple[float, ...]) -> tuple[float, ...]:
@@ -39,8 +39,7 @@ def _points(symbols: tuple[Quantity, ...]) -> list[dict[Quantity, float]]:
     active = [s for s in symbols if s.active] or [s for s in symbols if s.rows][:1]
     data = [s for s in symbols if s.rows and s not in active]
     menus = {
-        # No two symbols share an ordinary value, lest they cancel by chance.
-        s: _within(s, _DATA if s in data else tuple(v + i / 71 for v in _ORDINARY))
+        s: _within(s, _DATA if s in data else _apart(_ORDINARY, i))
         for i, s in enumerate(symbols)
     }
     fixed: list[dict[Quantity, float]] = [
@@ -54,7 +53,27 @@ def _points(symbols: tuple[Quantity, ...]) -> list[dict[Quantity, float]]:
     special = [{s: v} for s in data for v in (0.0, 1.0) if v in menus[s]]
     zeros = {s: 0.0 for s in data if 0.0 in menus[s]}
     fixed = (3 * [*special, zeros] if len(symbols) > 2 else []) + fixed
-    return [
-        {s: menus[s][int(draw.random() * len(menus[s]))] for s in symbols} | point
-        for point in fixed[:_MOST_POINTS] or [{}]
-    ]
+    return [_drawn(menus, draw) | point for point in fixed[:_MOST_POINTS] or [{}]]
+
+
+def points_at_zero(
+    datum: Quantity, symbols: Iterable[Quantity]
+) -> list[dict[Quantity, float]]:
+    """Set a datum to 0, against other data that tie and parameters of either sign."""
+    draw, signed = random.Random(0), (0.37, 1.43, -0.57, -2.19)
+    menus = {
+        s: _within(s, _DATA[:4] if s.role == "data" else _apart(signed, i))
+        for i, s in enumerate(symbols)
+    }
+    return [_drawn(menus, draw) | {datum: 0.0} for _ in range(_POINTS_AT_ZERO)]
+
+
+def _apart(values: tuple[float, ...], place: int) -> tuple[float, ...]:
+    """No two symbols share an ordinary value, lest they cancel by chance."""
+    return tuple(value + place / 71 for value in values)
+
+
+def _drawn(
+    menus: dict[Quantity, tuple[float, ...]], draw: random.Random
+) -> dict[Quantity, float]:
+    return {s: menu[int(draw.random() * len(menu))] for s, menu in menus.items()}

@@ -151,6 +151,8 @@ class Enforced:
             for each in (*taken, *other):
                 both = each in taken and each in other
                 yield each if both else each.under(Test(test, each in taken))
+        elif isinstance(expr, f.log1p_exp):
+            yield from self.by(expr.entry.definition(*args))
         elif isinstance(expr, f.times):
             yield from self._unless_zero(*args)
             yield from self._unless_zero(*args[::-1])

@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import compress
 from math import comb, isfinite
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sympy
 
 from derive.calculus.stable import candidates
-from derive.calculus.stable.algebra import size, substituted
+from derive.calculus.stable.algebra import (
+    size,
+    substituted,
+)
 from derive.calculus.stable.canonical import canonical
-from derive.calculus.stable.floats import Floats
+from derive.calculus.stable.form import Form
 from derive.calculus.stable.measure import ALL_BITS, Measure, cost
 from derive.calculus.stable.series import power_series
 from derive.calculus.stable.tails import limit_and_tail
 from derive.calculus.stable.values import constant_value, exact, true_value
+from derive.calculus.stable.zeros import flat_at_kinks, vanishing
 from derive.language import functions as f
 from derive.language.precision import Arithmetic
-from derive.language.quantities import MEMO, Expr, quantities, subexpressions
+from derive.language.quantities import MEMO, Expr, Tensor, quantities, subexpressions
 
 _RULES = (*candidates.RULES, power_series)
 _MOST_ROUNDS = 10
@@ -32,21 +35,12 @@ _LEAST_GAIN = 10.0  # bits, over all points; less may be luck in the rounding
 # A second form for one value of a datum slows every row, so it must gain much.
 _LEAST_GAIN_FOR_ONE_VALUE = 50.0
 _MOST_LIMITS = 6  # points at which a product is seen to tend to 0
-_BESIDE_ZERO = 0.3  # A NaN that is gone with this datum was due to its being 0.
 _ZERO = (
     "A factor that is exactly 0 makes the product 0, even beside log 0 or an overflow."
 )
-_VANISHES = "Where a datum is 0, a derivative that floats cannot reach has the limit 0."
 _ONE_VALUE = (
     "At a special value of the data, terms cancel exactly in a form of their own."
 )
-
-
-class Form(NamedTuple):
-    """A form of an expression, and the reasons for each rule that led to it."""
-
-    expr: Expr
-    reasons: tuple[str, ...] = ()
 
 
 def stable_form(expr: Expr, *, derivative: int = 0) -> Form:
@@ -54,7 +48,7 @@ def stable_form(expr: Expr, *, derivative: int = 0) -> Form:
 
     `derivative` is its order as a derivative: 0 for a value.
     """
-    if not (expr.args and quantities(expr)):
+    if not (expr.args and quantities(expr)) or expr.has(Tensor):
         return Form(expr)
     # Ten terms of one shape, as in a sum of peaks, then need one search.
     symbols = sorted(quantities(expr), key=lambda symbol: symbol.name)
@@ -69,7 +63,7 @@ def _searched(expr: Expr, order: int) -> Form:
     search = _Search(expr, _EFFORT[order] // comb(inputs + order - 1, order))
     search.run()
     # Only derivatives: an error that is infinite in some row must stay so.
-    return search.vanishing() if order else search.best
+    return flat_at_kinks(vanishing(expr, search.best)) if order else search.best
 
 
 @lru_cache(MEMO)
@@ -101,26 +95,6 @@ class _Search:
                 or self.take(self.by_value(failing), _LEAST_GAIN_FOR_ONE_VALUE)
             ):
                 break
-
-    def vanishing(self) -> Form:
-        """Mend the NaNs that are left at a datum of 0, if the limit there is 0."""
-        (form, reasons), start = self.best, self.measure.expr
-        symbols = quantities(start)
-        moving = [symbol for symbol in symbols if symbol.active]
-        values = self.measure.floats(form).value
-        broken = [self.measure.points[i] for i in np.flatnonzero(np.isnan(values))]
-        for datum in (symbol for symbol in symbols if symbol.role == "data"):
-            # That t^p has no limit at t = p = 0 says nothing of t = 0 alone.
-            points = [p for p in broken if not p[datum] and all(map(p.get, moving))]
-            if not points:
-                continue
-            beside = Floats([p | {datum: _BESIDE_ZERO} for p in points])
-            caused = compress(points, np.isfinite(beside.of(self.best.expr).value))
-            limits = [true_value(start, point) for point in caused]
-            if 0 in limits and not any(abs(limit) > 0 for limit in limits):
-                form = f.where(f.equal(datum, 0), f.finite(form), form)
-                reasons = (*reasons, _VANISHES)
-        return Form(form, reasons)
 
     def score(self, form: Expr) -> float:
         lost = self.measure.losses(form)

@@ -53,8 +53,9 @@ def power_series(expr: Expr) -> Iterator[Expr]:
     """Where the terms cancel or underflow, a power series takes their place."""
     if expr.has(f.series) or is_slow(expr) or size(expr) > _MOST_PARTS:
         return
-    for inner in _inner_quantities(expr):
-        groups = _separated(_unguarded(_in_terms_of(expr, inner)))
+    changes = ((u, e) for u in _inner_quantities(expr) for e in _in_terms_of(expr, u))
+    for inner, changed in changes:
+        groups = _separated(_unguarded(changed))
         if any(_patched(g) != g for g in groups.values()):
             terms = (
                 _times(outside, _patched(g), inner) for outside, g in groups.items()
@@ -66,7 +67,8 @@ def power_series(expr: Expr) -> Iterator[Expr]:
 
 
 def _unguarded(expr: Expr) -> Expr:
-    return expr.replace(f.times, lambda a, b: a * b)
+    guarded = any(isinstance(part, f.times) for part in subexpressions(expr))
+    return expr.replace(f.times, lambda a, b: a * b) if guarded else expr
 
 
 def _times(outside: Expr, function: Expr, inner: Expr) -> Expr:
@@ -91,13 +93,16 @@ def _inner_quantities(expr: Expr) -> list[Expr]:
     return [inner for inner in dict.fromkeys(found) if quantities(inner)]
 
 
-def _in_terms_of(expr: Expr, inner: Expr) -> Expr:
-    for symbol in sorted(quantities(inner), key=lambda symbol: not symbol.active):
-        rate = partial(inner, symbol)
-        if rate != 0 and symbol not in quantities(rate):
-            rest = inner.xreplace({symbol: sympy.S.Zero})
-            return expr.xreplace({inner: _S}).xreplace({symbol: (_S - rest) / rate})
-    return expr.xreplace({inner: _S})
+def _in_terms_of(expr: Expr, inner: Expr) -> list[Expr]:
+    """Put s for `inner`, solving for each symbol that is left and is linear in it."""
+    changed, ways = expr.xreplace({inner: _S}), []
+    for symbol in quantities(inner):
+        if symbol in quantities(changed):
+            rate = partial(inner, symbol)
+            if rate != 0 and symbol not in quantities(rate):
+                rest = inner.xreplace({symbol: sympy.S.Zero})
+                ways.append(changed.xreplace({symbol: (_S - rest) / rate}))
+    return ways or [changed]
 
 
 def _separated(expr: Expr) -> dict[Expr, Expr]:
@@ -161,7 +166,7 @@ def _with_series(function: Expr, regime: _Regime, otherwise: Expr) -> Expr:
         return otherwise
     limit, kept = _truncated(coefficients)
     for t in (side * mp.mpf(limit) for side in regime.sides):
-        guess = t**order * mp.polyval(kept[::-1], t)
+        guess = t**order * f.series.entry.reference(mp, t, *kept)
         if not (limit > 1e-4 and abs(guess - smooth(t)) <= 2e-15 * abs(guess)):
             return otherwise
 

@@ -10,6 +10,8 @@ from derive.language.functions.elementary import exp, expm1, log, log1p, sigmoid
 from derive.language.functions.entry import ABOVE_0, POSITIVE, SIGNED, function
 from derive.language.functions.piecewise import absolute, greater, maximum, where
 
+_OVERFLOWS = 500  # Beyond this, exp(u) times an ordinary factor may not fit a float.
+
 
 def _log1mexp(mp: Any, u: Any) -> Any:
     return mp.log1p(-mp.exp(-u)) if u > 1 else mp.log(-mp.expm1(-u))
@@ -26,6 +28,20 @@ log1mexp: Any = function(
     computed=lambda u: where(greater(u, 1), log1p(-exp(-u)), log(-expm1(-u))),
     definition=lambda u: log(1 - exp(-u)), domains=(ABOVE_0,),
     range=(-inf, 0), cost=30)
+# log(1 + c*exp(u)) for c of either sign, and its derivative by c.
+log1p_exp: Any = function(
+    "log1p_exp", arity=2,
+    derivative=lambda c, u: (damped_exp(c, u), c * damped_exp(c, u)),
+    reference=lambda mp, c, u: mp.log1p(c * mp.exp(u)),
+    computed=lambda c, u: where(
+        greater(u, _OVERFLOWS), u + log(c + exp(-u)), log1p(c * exp(u))),
+    definition=lambda c, u: log(1 + c * exp(u)), cost=30)
+damped_exp: Any = function(
+    "damped_exp", arity=2,
+    derivative=lambda c, u: (
+        -damped_exp(c, u) ** 2, damped_exp(c, u) * exp(-log1p_exp(c, u))),
+    reference=lambda mp, c, u: 1 / (c + mp.exp(-u)),
+    definition=lambda c, u: 1 / (c + exp(-u)), cost=12)
 # A product that is 0 where either factor is, even if the other is infinite.
 times: Any = function(
     "times", arity=2, derivative=lambda a, b: (b, a),
@@ -57,6 +73,10 @@ rounded_sign: Any = function(
     derivative=lambda u, w: (w**2 / rounded(u, w) ** 3, -u * w / rounded(u, w) ** 3),
     reference=lambda mp, u, w: u / mp.hypot(u, w),
     definition=lambda u, w: u / rounded(u, w), range=SIGNED)
+# Its argument, which is known to be a sum of squares even once that has a stage.
+squares: Any = function(
+    "squares", derivative=lambda u: 1, reference=lambda _, u: u,
+    definition=lambda u: u, range=POSITIVE, cost=0)
 # An exponent with many digits, kept from SymPy, which would take its exact root.
 decimal: Any = function(
     "decimal", derivative=lambda u: 1, reference=lambda _, u: u,
