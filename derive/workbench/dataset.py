@@ -80,6 +80,7 @@ class Dataset:
         roles, rows = self.roles, []
         for name, columns in self.columns.items():
             classes = str(self.classes.get(name, ""))
+            classes = classes if name == "y" else classes.removeprefix("classes ")
             shown = listed(map(self._with_categories, columns), LISTED)
             rows.append((name, f"{shown} ({classes})" if classes else shown))
         others = {"weights": roles.weights, **roles.extra}

@@ -11,7 +11,7 @@ from ..parameters import Naming
 from .columns import as_array, as_numbers, check_one_hot, is_sparse
 from .features import Features
 from .frames import check_aligned, features_of
-from .labels import Encoded, encode, is_categorical
+from .labels import Encoded, encode, is_pandas_text
 
 UNNAMED = Naming()
 
@@ -108,7 +108,7 @@ def _array(column: Column, given: Any, sizes: Mapping[str, int]) -> Any:
             )
         return given.tocsr()
     if labelled:
-        if (isinstance(given, Encoded) and given.ndim == 1) or is_categorical(given):
+        if (isinstance(given, Encoded) and given.ndim == 1) or is_pandas_text(given):
             return getattr(given, "array", given)
         given = np.atleast_1d(as_array(given, name))
         if _is_flat(given):

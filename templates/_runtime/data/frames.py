@@ -12,7 +12,7 @@ from ..model import Array
 from ..parameters import Coding
 from .columns import as_numbers
 from .features import Features, expanded
-from .labels import Encoded, Factor, factorize, is_categorical, listed
+from .labels import Encoded, Factor, factorize, is_categorical, is_pandas_text, listed
 
 
 def headings_of(given: Any) -> list[Any] | None:
@@ -135,7 +135,7 @@ def _holds_categories(given: Any) -> bool:
     """Tell categories and words from numbers, even those held as text with a stray."""
     if is_categorical(given):
         return True
-    values = np.asarray(given)
+    values = np.asarray(given.unique() if is_pandas_text(given) else given)
     if values.dtype.kind not in "OUT":
         return False
     cells = set(values.tolist())

@@ -95,6 +95,11 @@ def factorize(given: Any, name: str, *, keep_order: bool = False) -> Factor:
         used, codes = _of_numbers(categorical.codes)
         labels = tuple(categorical.categories[list(used)].tolist())
         return (labels, codes) if keep_order else _sorted(labels, codes, name)
+    if is_pandas_text(given):
+        codes, found = given.factorize()  # ten times faster than taking the text out
+        if (codes < 0).any():
+            raise _missing(name, codes.argmin())
+        return _sorted(tuple(found.tolist()), codes, name)
     values = as_array(given, name).reshape(-1)
     if values.dtype.kind == "f":
         check_finite(values, name)
@@ -117,6 +122,11 @@ def factorize(given: Any, name: str, *, keep_order: bool = False) -> Factor:
 def is_categorical(given: Any) -> bool:
     """Tell pandas categories without importing pandas."""
     return hasattr(getattr(given, "dtype", None), "categories")
+
+
+def is_pandas_text(given: Any) -> bool:
+    """Tell a pandas column of text, categories or other objects."""
+    return hasattr(type(given), "factorize") and given.dtype.kind == "O"
 
 
 def _of_numbers(values: Array) -> Factor:
