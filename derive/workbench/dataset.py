@@ -148,20 +148,13 @@ def _classes(
     if more:
         names = [each.name for each in (column, *more)]
         return Classes(names) if variable.one_hot else None
-    if variable.one_hot and name != "y":
-        # Columns along one axis share their labels, as home and away do.
-        sharing = [
-            roles.columns[v.name]
-            for v in problem.data
-            if v.one_hot and v.name != "y" and v.symbol.axes == variable.symbol.axes
-        ]
-        single = [columns[0] for columns in sharing if len(columns) == 1]
-        if isinstance(variable.symbol.axes[0], int):
-            single = [column]
-        cells = [labels_of(each) for each in single]
-        if any(each.dtype == object for each in cells):
-            cells = [each.labels() for each in single]
-        return Classes(distinct(np.concatenate([*map(selection.of, cells)])))
+    if variable.one_hot:
+        sharing = _along_its_axis(problem, variable, roles)
+        if name != "y" or sharing[1:]:
+            cells = [labels_of(each) for each in sharing]
+            if any(each.dtype == object for each in cells):
+                cells = [each.labels() for each in sharing]
+            return Classes(distinct(np.concatenate([*map(selection.of, cells)])))
     if variable.symbol.axes and not is_labelled(variable):
         return None
     given = labels if name == "y" else {}
@@ -173,6 +166,15 @@ def _classes(
         return None
     values = selection.of(column.labels() if text else column.numbers())
     return classes_of(problem, variable, values, given)
+
+
+def _along_its_axis(problem: Problem, variable: Variable, roles: Roles) -> list[Column]:
+    """Return the columns that share their labels with this, as home does with away."""
+    axes = variable.symbol.axes
+    named = isinstance(axes[0], str)  # Two axes of size 3 need not be the same axis.
+    alike = [v for v in problem.data if v.one_hot and v.symbol.axes == axes]
+    each = [roles.columns[v.name] for v in (alike if named else [variable])]
+    return [columns[0] for columns in each if len(columns) == 1]
 
 
 def _array(

@@ -132,6 +132,14 @@ def test_columns_that_index_one_parameter_share_their_labels(command, write):
     assert command("predict f.json new.csv --json").json["yhat"] == approx([-3, -1])
 
 
+def test_a_target_shares_the_labels_of_its_axis(command, write):
+    write({"before": "bbbccc", "y": "abcbca"})
+    model = "--model softmax(T[before]) --loss cross_entropy --params T[state,state]"
+    assert "T[a, c]" in command(f"train {model} data.csv --save fit.json").out
+    found = command("predict fit.json data.csv --json").json
+    assert found["yhat"][0] == approx([1 / 3] * 3)
+
+
 @pytest.mark.parametrize("labels", [[0.5, 2], [-7, 10**12], ["2", "b"]])
 def test_any_values_can_index_a_parameter(command, write, labels):
     write({"dose": labels * 2, "y": [1, 2, 3, 6]})
