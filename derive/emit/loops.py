@@ -52,7 +52,7 @@ class Loops(OverRows):
             or (node.op == "largest" and node.axes)
             or (
                 node.op in f.TABLE
-                and not getattr(f.TABLE[node.op].entry, "compiles", 1)
+                and not f.TABLE[node.op].entry.compiles
             )
             for node in flow.nodes
         )
@@ -146,10 +146,10 @@ class Loops(OverRows):
         if ranks == [1, 1]:
             return assign(out, call("lanes.dot", a, b))
         if ranks[1] == 1:
-            return Do(call("lanes.apply", a, b, out))
+            return Do(call("lanes.matvec", a, b, out))
         rows = (self._entry(each, node.axes[:-1]) for each in (a, out))
         return self._each(
-            node.axes[:-1], Do(call("lanes.apply", code("{}.T", b), *rows))
+            node.axes[:-1], Do(call("lanes.matvec", code("{}.T", b), *rows))
         )
 
 
@@ -180,7 +180,7 @@ class CompiledDescent(Loops, Stepping):
             first = code("{}[{}[0]]", column, visit)
             starts.append(assign(name, call("lanes.dot", self.names[w], first)))
             operands = self.names[w], self._factor(w, sign), column, visit, turn
-            each_row.append(assign(name, call("lanes.advance", *operands)))
+            each_row.append(assign(name, call("lanes.step_and_dot", *operands)))
         loop = For(variable(row), variable(self._visit), each_row)
         if self._predictors:
             loop = For(several([turn, row]), call("enumerate", self._visit), each_row)

@@ -122,7 +122,7 @@ class Tiled(Loops):
             self._after.append(Do(call("lanes.row_totals", parts, rows[0], name)))
             return Do(call("lanes.add_rows", parts, factor, *rows))
         lanes = self._entry(parts, axes) if axes else code("{}[0]", parts)
-        across = assign(self._read(node), call("lanes.across", lanes))
+        across = assign(self._read(node), call("lanes.horizontal_sum", lanes))
         self._after.append(self._each(axes, across))
         if self._reads_whole(node):
             operands = (self.names[arg] for arg in node.args)

@@ -103,6 +103,6 @@ def test_polygamma_agrees_with_scipy():
 
 def test_every_function_of_the_table_can_be_compiled():
     entries = [f.entry for f in TABLE.values() if "(" in (f.entry.array or "")]
-    names = [lanes_name(entry) for entry in entries if getattr(entry, "compiles", True)]
+    names = [lanes_name(entry) for entry in entries if entry.compiles]
     assert len(names) > 20
     assert [name for name in names if not hasattr(lanes, name)] == []

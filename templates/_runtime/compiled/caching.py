@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from .vectors import numba, types
+from .simd import numba, types
 
 
 def _digest(value: object) -> str:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .vectors import Value, by_lane, cgutils, ir, polynomial, types
+from .simd import Value, by_lane, cgutils, ir, polynomial, types
 
 # ln 2 in two parts. The first has 32 bits, so its product with an exponent is exact.
 _LN2, _LN2_REST = 0.6931471803691238, 1.9082149292705877e-10
@@ -40,11 +40,11 @@ def _two_to(n: Value) -> Value:
 
 def _reduced(x: Value, rest: Value | float = -0.0) -> tuple[Value, Value, Value]:
     """Return n, head and tail such that exp(x + rest) is 2**n * (1 + head + tail)."""
-    rounded = x.times_plus(1 / math.log(2), _ROUNDER)
+    rounded = x.muladd(1 / math.log(2), _ROUNDER)
     n = rounded - _ROUNDER
-    head, low = n.times_plus(-_LN2, x), n.times_plus(-_LN2_REST, rest)
+    head, low = n.muladd(-_LN2, x), n.muladd(-_LN2_REST, rest)
     r = head + low
-    tail = (r * r).times_plus(polynomial(r, _EXP), low)
+    tail = (r * r).muladd(polynomial(r, _EXP), low)
     return rounded.reinterpreted() - _ROUNDER_BITS, head, tail
 
 
@@ -58,9 +58,9 @@ def expm1(x: Value) -> Value:
     n, head, tail = _reduced(_clamped(x, -40, 710))
     half = _two_to(n - 1)
     start = half - 0.5
-    first = half.times_plus(head, start)
-    lost = half.times_plus(head, start - first)
-    result = 2 * (first + half.times_plus(tail, lost))
+    first = half.muladd(head, start)
+    lost = half.muladd(head, start - first)
+    result = 2 * (first + half.muladd(tail, lost))
     return result.unless(abs(x).test("<", 2.0**-54), x)
 
 
@@ -77,14 +77,14 @@ def _split(x: Value) -> tuple[Value, Value, Value]:
     f = (bits - (power << _FRACTION)).reinterpreted() - 1
     n = (power + _ROUNDER_BITS).reinterpreted() - _ROUNDER
     s = f / (2 + f)
-    rest = s * (s * s).times_plus(polynomial(s * s, _ATANH), 0.5 * f * f)
+    rest = s * (s * s).muladd(polynomial(s * s, _ATANH), 0.5 * f * f)
     return n.unless(small, n - 54), f, rest
 
 
 def log(x: Value, correction: Value | float = -0.0) -> Value:
     n, f, rest = _split(x)
-    low = rest + n.times_plus(_LN2_REST, correction)
-    result = n.times_plus(_LN2, f - (0.5 * f * f - low))
+    low = rest + n.muladd(_LN2_REST, correction)
+    result = n.muladd(_LN2, f - (0.5 * f * f - low))
     result = x.unless(x.test("<", math.inf), result)
     return result.unless(x.test("==", 0), -math.inf).unless(x.test("<", 0), math.nan)
 
@@ -105,11 +105,11 @@ def _moderate_power(x: Value, y: Value) -> Value:
     n, f, rest = _split(x)
     square = -0.5 * f * f
     high, lost = _sum_and_loss(f, square)
-    low = lost + (-0.5 * f).call("fma", f, -square) + n.times_plus(_LN2_REST, rest)
+    low = lost + (-0.5 * f).call("fma", f, -square) + n.muladd(_LN2_REST, rest)
     high, lost = _sum_and_loss(n * _LN2, high)
     high, low = _sum_and_loss(high, low + lost)
     product = y * high
-    return exp(product, y.times_plus(low, y.call("fma", high, -product)))
+    return exp(product, y.muladd(low, y.call("fma", high, -product)))
 
 
 def power(x: Value, y: Value) -> Value:

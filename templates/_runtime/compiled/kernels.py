@@ -8,8 +8,8 @@ import numpy as np
 from ..data.blocks import is_sparse
 from ..model import Kernel
 from .caching import compiled_for
+from .simd import numba
 from .special import PREFIX, linked
-from .vectors import numba
 
 # With more entries in a matrix, its partial sums leave the second-level cache, and
 # BLAS does better.

@@ -14,17 +14,15 @@ from .kernels import by_row, by_tile
 from .products import (
     add_outer,
     add_rows,
-    advance,
-    apply,
     dot,
     dot_rows,
     excess,
     load,
+    matvec,
     row_totals,
+    step_and_dot,
 )
-from .special import PREFIX, linked
-from .tiles import across, add_product, partial_sums, read, tiles, write
-from .vectors import (
+from .simd import (
     ROWS,
     Value,
     cgutils,
@@ -35,24 +33,26 @@ from .vectors import (
     types,
     widest,
 )
+from .special import PREFIX, linked
+from .tiles import add_product, horizontal_sum, partial_sums, read, tiles, write
 
 __all__ = [
     "ROWS",
-    "across",
     "add_outer",
     "add_product",
     "add_rows",
-    "advance",
-    "apply",
     "by_row",
     "by_tile",
     "dot",
     "dot_rows",
     "excess",
+    "horizontal_sum",
     "load",
+    "matvec",
     "partial_sums",
     "read",
     "row_totals",
+    "step_and_dot",
     "tiles",
     "write",
 ]

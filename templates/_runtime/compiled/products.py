@@ -3,9 +3,9 @@
 from typing import Any
 
 from .caching import helper
-from .strips import add_strips, dot_strips, step_strips
-from .tiles import across, add_product, lane_of, read, turn
-from .vectors import REGISTER, ROWS
+from .row_major import axpy_dot, gemv, gemv_transposed
+from .simd import REGISTER, ROWS
+from .tiles import add_product, horizontal_sum, lane_of, read, transpose_block
 
 
 @helper()
@@ -15,8 +15,8 @@ def load(matrix: Any, first: int, count: int, tile: Any) -> None:
     if count == ROWS and entries >= REGISTER and matrix.strides[0] == 8:
         for lane in range(0, ROWS, REGISTER):
             for entry in range(0, entries - REGISTER, REGISTER):
-                turn(matrix, entry, first, lane, tile)
-            turn(matrix, entries - REGISTER, first, lane, tile)
+                transpose_block(matrix, entry, first, lane, tile)
+            transpose_block(matrix, entries - REGISTER, first, lane, tile)
     else:
         for entry in range(entries):
             tile[entry] = read(matrix[entry], first, count)
@@ -31,17 +31,17 @@ def dot(a: Any, b: Any) -> Any:
 
 
 @helper(inlined=True)
-def advance(w: Any, step: float, rows: Any, visit: Any, turn: int) -> Any:
+def step_and_dot(w: Any, step: float, rows: Any, visit: Any, turn: int) -> Any:
     """Take step * (this turn's row) from w, and return w @ (the next turn's row)."""
     following = visit[turn + 1 if turn + 1 < len(visit) else turn]
-    return step_strips(w, step, rows[visit[turn]], rows[following])
+    return axpy_dot(w, step, rows[visit[turn]], rows[following])
 
 
 @helper(reordered=True)
 def dot_rows(vector: Any, matrix: Any, first: int, count: int) -> Any:
     """Return vector @ row for some rows of an (entries, rows) array."""
     if matrix.strides[0] == 8:
-        return dot_strips(vector, matrix, first, count)
+        return gemv(vector, matrix, first, count)
     total = 0.0
     for k in range(len(vector)):
         total += vector[k] * read(matrix[k], first, count)
@@ -52,7 +52,7 @@ def dot_rows(vector: Any, matrix: Any, first: int, count: int) -> Any:
 def add_rows(totals: Any, factor: Any, matrix: Any, first: int, count: int) -> None:
     """Add factor * row for some rows of an (entries, rows) array to partial sums."""
     if matrix.strides[0] == 8:
-        add_strips(totals, factor, matrix, first, count)
+        gemv_transposed(totals, factor, matrix, first, count)
     else:
         for k in range(len(totals)):
             add_product(totals, k, factor, read(matrix[k], first, count), count)
@@ -65,11 +65,11 @@ def row_totals(totals: Any, matrix: Any, out: Any) -> None:
         if matrix.strides[0] == 8:
             out[k] = lane_of(totals[k // REGISTER], k % REGISTER)
         else:
-            out[k] = across(totals[k])
+            out[k] = horizontal_sum(totals[k])
 
 
 @helper(reordered=True)
-def apply(matrix: Any, vector: Any, out: Any) -> None:
+def matvec(matrix: Any, vector: Any, out: Any) -> None:
     """Set `out` to matrix @ vector, four entries to each read of the vector."""
     blocked = len(out) & ~3
     for j in range(0, blocked, 4):

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from .caching import helper
-from .vectors import DOUBLE, INDEX, Value, by_lane, cgutils, ir, pointwise, types
+from .simd import DOUBLE, INDEX, Value, by_lane, cgutils, ir, pointwise, types
 
 PREFIX = "special_"
 _REAL = b"double (double, int __pyx_skip_dispatch)"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .vectors import (
+from .simd import (
     DOUBLE,
     INDEX,
     PARTIAL,
@@ -12,11 +12,11 @@ from .vectors import (
     WHOLE,
     Value,
     Vector,
+    broadcast,
     cgutils,
     extending,
     ir,
     shuffled,
-    spread,
     types,
 )
 
@@ -72,9 +72,9 @@ def address(builder: Any, array: Any, *indices: Any, kind: Any = DOUBLE) -> Any:
     return builder.bitcast(builder.gep(start, [offset]), kind.as_pointer())
 
 
-def below(builder: Any, count: Any, width: int, first: int = 0) -> Any:
+def mask_below(builder: Any, count: Any, width: int, first: int = 0) -> Any:
     """Return the mask of the lanes, numbered from `first`, that are below `count`."""
-    limit = spread(builder, count, width)
+    limit = broadcast(builder, count, width)
     lanes = ir.Constant(limit.type, list(range(first, first + width)))
     return builder.icmp_signed("<", lanes, limit)
 
@@ -144,7 +144,9 @@ def transposed(builder: Any, square: list[Any]) -> list[Any]:
 
 
 @intrinsic
-def turn(typing: Any, matrix: Any, entry: Any, first: Any, lane: Any, tile: Any) -> Any:
+def transpose_block(
+    typing: Any, matrix: Any, entry: Any, first: Any, lane: Any, tile: Any
+) -> Any:
     """Copy a square of 8 adjacent entries by 8 rows into a tile."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -185,8 +187,8 @@ def add_product(typing: Any, totals: Any, k: Any, a: Any, b: Any, count: Any) ->
         values = builder.load(place), args[2], args[3]
         total, a, b = (Value(context, builder, value) for value in values)
         for first in range(0, ROWS, REGISTER):
-            used = total.holding(below(builder, args[4], REGISTER, first))
-            grown = a.part(first, REGISTER).times_plus(b.part(first, REGISTER), total)
+            used = total.holding(mask_below(builder, args[4], REGISTER, first))
+            grown = a.part(first, REGISTER).muladd(b.part(first, REGISTER), total)
             total = total.unless(used, grown)
         builder.store(total.code, place)
         return context.get_dummy_value()
@@ -195,11 +197,11 @@ def add_product(typing: Any, totals: Any, k: Any, a: Any, b: Any, count: Any) ->
 
 
 @intrinsic
-def across(typing: Any, total: Any) -> Any:
+def horizontal_sum(typing: Any, total: Any) -> Any:
     """Add up partial sums."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return Value(context, builder, args[0]).across().code
+        return Value(context, builder, args[0]).horizontal_sum().code
 
     return types.float64(PARTIAL), generate
 

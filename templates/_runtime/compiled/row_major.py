@@ -8,8 +8,7 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from .tiles import CACHE_LINE, STRIP, address, below, intrinsic, prefetch, transposed
-from .vectors import (
+from .simd import (
     DOUBLE,
     INDEX,
     REGISTER,
@@ -17,10 +16,19 @@ from .vectors import (
     TILE,
     WHOLE,
     Value,
+    broadcast,
     cgutils,
     ir,
-    spread,
     types,
+)
+from .tiles import (
+    CACHE_LINE,
+    STRIP,
+    address,
+    intrinsic,
+    mask_below,
+    prefetch,
+    transposed,
 )
 
 _ZERO = ir.Constant(STRIP, None)
@@ -28,8 +36,8 @@ _LEAD = 8192  # bytes; the next tile of narrow rows is too near to arrive in tim
 _CHAINS = 4  # sums kept apart, so that no addition waits for the one before
 
 
-class _Strips:
-    """Entries taken 8 at a time, while code is generated."""
+class _StripMined:
+    """A strip-mined loop, which takes 8 entries at a time, while code is generated."""
 
     def __init__(self, context: Any, builder: Any, entries: Any) -> None:
         self.context, self.builder, self.entries = context, builder, entries
@@ -41,7 +49,7 @@ class _Strips:
         with cgutils.for_range_slice(builder, WHOLE(0), whole, step) as (entry, _):
             work(entry, None)
         with builder.if_then(builder.icmp_signed("<", whole, self.entries)):
-            work(whole, below(builder, builder.sub(self.entries, whole), REGISTER))
+            work(whole, mask_below(builder, builder.sub(self.entries, whole), REGISTER))
 
     def strip(self, place: Any, mask: Any) -> Value:
         place = self.builder.bitcast(place, STRIP.as_pointer())
@@ -64,7 +72,7 @@ class _Strips:
         return self.builder.call(function, args)
 
 
-class _Rows(_Strips):
+class _Rows(_StripMined):
     """A tile's rows in an (entries, rows) array."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, *args: Any) -> None:
@@ -97,7 +105,7 @@ class _Rows(_Strips):
 
 
 @intrinsic
-def dot_strips(typing: Any, vector: Any, matrix: Any, first: Any, count: Any) -> Any:
+def gemv(typing: Any, vector: Any, matrix: Any, first: Any, count: Any) -> Any:
     """Return vector @ row for each row of a tile."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -127,7 +135,7 @@ def dot_strips(typing: Any, vector: Any, matrix: Any, first: Any, count: Any) ->
 
 
 @intrinsic
-def add_strips(
+def gemv_transposed(
     typing: Any, totals: Any, factor: Any, matrix: Any, first: Any, count: Any
 ) -> Any:
     """Add factor * row for each row of a tile to totals, 8 entries to a vector."""
@@ -135,7 +143,7 @@ def add_strips(
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rows = _Rows(context, builder, matrix, *args[2:])
         out = context.make_array(totals)(context, builder, args[0])
-        used = below(builder, rows.count, ROWS)
+        used = mask_below(builder, rows.count, ROWS)
         kept = builder.select(used, args[1], ir.Constant(args[1].type, None))
         factors = cgutils.alloca_once_value(builder, kept)
         factors = builder.bitcast(factors, DOUBLE.as_pointer())
@@ -150,7 +158,9 @@ def add_strips(
                     number = builder.load(builder.gep(factors, [lane]))
                     strip = rows.of_row(entry, lane, mask)
                     _grow(
-                        total, strip.holding(spread(builder, number, REGISTER)), strip
+                        total,
+                        strip.holding(broadcast(builder, number, REGISTER)),
+                        strip,
                     )
                 rows.fetch(_CHAINS // 2)
             place = builder.gep(out.data, [builder.udiv(entry, WHOLE(REGISTER))])
@@ -164,7 +174,7 @@ def add_strips(
 
 
 @intrinsic
-def step_strips(typing: Any, w: Any, step: Any, x: Any, following: Any) -> Any:
+def axpy_dot(typing: Any, w: Any, step: Any, x: Any, following: Any) -> Any:
     """Take step * x from w, and return w @ following.
 
     It is found as (old w) @ following - step * (x @ following), so that little work
@@ -174,7 +184,7 @@ def step_strips(typing: Any, w: Any, step: Any, x: Any, following: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pairs = zip((w, x, following), (args[0], *args[2:]), strict=True)
         arrays = [context.make_array(kind)(context, builder, a) for kind, a in pairs]
-        strips = _Strips(context, builder, arrays[0].nitems)
+        strips = _StripMined(context, builder, arrays[0].nitems)
         back = -Value(context, builder, args[1])
         sums = [cgutils.alloca_once_value(builder, _ZERO) for _ in range(2)]
 
@@ -183,17 +193,19 @@ def step_strips(typing: Any, w: Any, step: Any, x: Any, following: Any) -> Any:
             old, row, after = (strips.strip(place, mask) for place in places)
             _grow(sums[0], old, after)
             _grow(sums[1], row, after)
-            factor = row.holding(spread(builder, back.code, REGISTER))
-            strips.put(row.times_plus(factor, old), places[0], mask)
+            factor = row.holding(broadcast(builder, back.code, REGISTER))
+            strips.put(row.muladd(factor, old), places[0], mask)
             prefetch(builder, builder.gep(places[2], [WHOLE(_LEAD // 8)]))
 
         strips.each_strip(work)
-        product, overlap = (strips.strip(total, None).across() for total in sums)
-        return back.times_plus(overlap, product).code
+        product, overlap = (
+            strips.strip(total, None).horizontal_sum() for total in sums
+        )
+        return back.muladd(overlap, product).code
 
     return types.float64(w, types.float64, x, following), generate
 
 
 def _grow(total: Any, a: Value, b: Value) -> None:
     builder = a.builder
-    builder.store(a.times_plus(b, a.holding(builder.load(total))).code, total)
+    builder.store(a.muladd(b, a.holding(builder.load(total))).code, total)

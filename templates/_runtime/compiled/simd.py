@@ -58,7 +58,7 @@ def shuffled(builder: Any, a: Any, b: Any, places: Sequence[int]) -> Any:
     return builder.shuffle_vector(a, b, picks)
 
 
-def spread(builder: Any, number: Any, width: int) -> Any:
+def broadcast(builder: Any, number: Any, width: int) -> Any:
     """Put a number in every lane."""
     empty = ir.Constant(ir.VectorType(number.type, width), None)
     first = builder.insert_element(empty, number, INDEX(0))
@@ -67,7 +67,7 @@ def spread(builder: Any, number: Any, width: int) -> Any:
 
 def _cast(context: Any, builder: Any, source: Any, kind: Vector, number: Any) -> Any:
     number = context.cast(builder, number, source, types.float64)
-    return spread(builder, number, kind.width)
+    return broadcast(builder, number, kind.width)
 
 
 for _source in (types.Float, types.Integer, types.Boolean):
@@ -139,7 +139,7 @@ class Value:
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
         return self.holding(self.builder.call(function, args))
 
-    def times_plus(self, factor: Operand, term: Operand) -> "Value":
+    def muladd(self, factor: Operand, term: Operand) -> "Value":
         return self.call("fmuladd", factor, term)
 
     def reinterpreted(self) -> "Value":
@@ -148,7 +148,7 @@ class Value:
         kind = ir.VectorType(element, self.width)
         return self.holding(self.builder.bitcast(self.code, kind))
 
-    def across(self) -> "Value":
+    def horizontal_sum(self) -> "Value":
         """Return the sum of the lanes."""
         total = self
         while half := total.width // 2:
@@ -241,7 +241,7 @@ def _define_operators() -> None:
 def polynomial(t: Value, coefficients: Sequence[Operand]) -> Value:
     """Evaluate c0 + c1·t + c2·t² + ... by Horner's rule."""
     *rest, last = coefficients
-    return reduce(lambda total, c: total.times_plus(t, c), rest[::-1], t.like(last))
+    return reduce(lambda total, c: total.muladd(t, c), rest[::-1], t.like(last))
 
 
 _define_operators()
