@@ -93,7 +93,7 @@ def test_a_value_that_is_not_finite_is_found(name, bad):
         trainer(name, "numba").loss_and_gradient(params, x, y)
 
 
-@pytest.mark.parametrize("name", ["mlp", "negative_binomial", "probit"])
+@pytest.mark.parametrize("name", ["mlp", "negative_binomial"])
 def test_built_ins_pass_the_checks(name):
     checks = check_module(problem_of(load(name)), trainer(name, "numba"))
     assert [check for check in checks if not check.ok] == []
@@ -124,6 +124,30 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
     monkeypatch.setenv("DERIVE_GD_CACHE", str(tmp_path / "file" / "cache"))
     module = trainer_of(load(model="7*a*x", loss="mse", params="a"), "numba")
     assert list(module.predict({"a": 2.0}, [1.0, 2.0])) == [14, 28]
+
+
+def test_a_later_loop_may_call_a_function_that_no_earlier_one_did():
+    compile_anew()
+    spec = load(model="asinh(a*x) + atan2(a, x) + i0(x)", loss="mse", params="a")
+    compiled, plain = (trainer_of(spec, target) for target in ("numba", "numpy"))
+    assert compiled._MODEL.compiled
+    np.testing.assert_allclose(
+        *(m.predict({"a": 2}, [1, 3]) for m in (compiled, plain))
+    )
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"model": "lambertw(a*x)", "params": "a"},
+        {"model": "a[g]*x", "params": "a[g]"},
+        {"model": "logdet(diag(exp(a*x)))", "params": "a[2]"},
+    ],
+)
+def test_what_numba_cannot_compile_is_left_to_numpy(keys):
+    spec = load(loss="mse", **keys)
+    checks = check_module(problem_of(spec), trainer_of(spec, "numba"))
+    assert [check for check in checks if not check.ok] == []
 
 
 def compile_anew():

@@ -9,7 +9,6 @@ from ..data.blocks import is_sparse
 from ..model import Kernel
 from .caching import compiled_for
 from .simd import numba
-from .special import PREFIX, linked
 
 # With more entries in a matrix, its partial sums leave the second-level cache, and
 # BLAS does better.
@@ -29,9 +28,10 @@ class _Loop:
 
     def run(self, args: list[Any]) -> Any:
         if self._ready is None:
+            # `lanes` makes its functions on demand. Numba overlooks one that is made
+            # while it compiles, and code from the cache needs SciPy's to be linked.
             for name in self._function.__code__.co_names:
-                if name.startswith(PREFIX):
-                    linked(name)  # Code from the cache needs it as well.
+                getattr(self._function.__globals__["lanes"], name, None)
             compiled = compiled_for(self._function, args, self._packed)
             self._ready = compiled, _places(args[: self._packed], 1)
         compiled, arrays = self._ready
