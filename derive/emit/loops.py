@@ -50,10 +50,7 @@ class Loops(OverRows):
         return not any(
             node.op == "stacked"
             or (node.op == "largest" and node.axes)
-            or (
-                node.op in f.TABLE
-                and not f.TABLE[node.op].entry.compiles
-            )
+            or (node.op in f.TABLE and not f.TABLE[node.op].entry.compiles)
             for node in flow.nodes
         )
 
