@@ -35,7 +35,13 @@ class Broadcast(Batch):
             self.count, self.total = (weight > 0).sum(axis=0), weight.sum(axis=0)
         self._model = layout.model
         self._vectors = any(layout.shapes)
-        self._design: list[list[tuple[int, Any]]] | None = None
+        # For each entry, the ports that it stands in and what it multiplies there.
+        self._designs: list[list[tuple[int, Any]]] = [[] for _ in range(layout.size)]
+        for port, terms in enumerate(self._model.design(*data, *constants)):
+            for term, places in zip(terms, layout.terms[port], strict=True):
+                factors = term if getattr(term, "ndim", 0) > 2 else [term]
+                for entry, factor in zip(places[0].tolist(), factors, strict=True):
+                    self._designs[entry].append((port, factor))
 
     def take(self, problems: Array | slice) -> Self:
         if self.sets == 1:
@@ -43,7 +49,7 @@ class Broadcast(Batch):
         sets = problems if isinstance(problems, slice) else problems % self.sets
 
         def part(array: Any) -> Any:
-            if array is None or array.shape[-1] == 1:
+            if getattr(array, "shape", ())[-1:] in ((), (1,)):
                 return array
             sliced = isinstance(sets, slice)
             return array[..., sets] if sliced else array.take(sets, axis=-1)
@@ -52,7 +58,10 @@ class Broadcast(Batch):
         batch.data, batch.weight = list(map(part, self.data)), part(self.weight)
         batch.limits = part(self.limits)
         batch.count, batch.total = part(self.count), part(self.total)
-        batch.widths, batch._design = tuple(map(part, self.widths)), None
+        batch.widths = tuple(map(part, self.widths))
+        batch._designs = [
+            [(port, part(f)) for port, f in uses] for uses in self._designs
+        ]
         batch.sets = len(range(self.sets)[sets] if isinstance(sets, slice) else sets)
         return batch
 
@@ -87,8 +96,8 @@ class Broadcast(Batch):
         packed[-1] = packed[:, -1] = self._sum(by_row)
         packed[-1, -1] *= 2
         for k, entry in enumerate(entries):
-            direction = [0.0] * len(slopes)
-            for port, factor in self._designs()[entry]:
+            direction: list[Any] = [_Zero()] * len(slopes)
+            for port, factor in self._designs[entry]:
                 direction[port] = direction[port] + factor
             changes = self._by_entry(hessian_vector(*direction), entries[k:])
             packed[k, k:-1] = packed[k:-1, k] = self._sum(stack(changes, *shape))
@@ -133,22 +142,9 @@ class Broadcast(Batch):
             return np.asarray(by_row.sum(axis=-2))
         return np.asarray(np.einsum("...rb,rb->...b", by_row, self.weight))
 
-    def _designs(self) -> list[list[tuple[int, Any]]]:
-        """For each entry, the ports that it stands in and what it multiplies there."""
-        if self._design is None:
-            self._design = [[] for _ in range(self.layout.size)]
-            for port, terms in enumerate(
-                self._model.design(*self.data, *self.constants)
-            ):
-                for term, places in zip(terms, self.layout.terms[port], strict=True):
-                    factors = term if getattr(term, "ndim", 0) > 2 else [term]
-                    for entry, factor in zip(places[0].tolist(), factors, strict=True):
-                        self._design[entry].append((port, factor))
-        return self._design
-
     def _by_entry(self, by_port: Sequence[Any], entries: Sequence[int]) -> list[Any]:
         """Turn derivatives by the ports into derivatives by some entries."""
-        designs, found = self._designs(), []
+        designs, found = self._designs, []
         for entry in entries:
             parts = [
                 by_port[port] if type(f) is float and f == 1 else by_port[port] * f
@@ -165,3 +161,18 @@ def _vector(entries: Array) -> Array:
 
 def _is_vector(value: Any) -> bool:
     return bool(getattr(value, "dtype", None) == np.dtype(object))
+
+
+class _Zero(float):
+    """A 0 that skips the arithmetic, which is most of a product with a unit vector."""
+
+    __array_priority__ = 1.0  # so that an array leaves the operation to it
+
+    def _itself(self, _: Any = None) -> Self:
+        return self
+
+    def _other(self, other: Any) -> Any:
+        return other
+
+    __mul__ = __rmul__ = __truediv__ = __neg__ = _itself
+    __add__ = __radd__ = __rsub__ = _other

@@ -17,7 +17,7 @@ from ..starts.search import Search
 from ..uncertainty.covariance import DISPERSED
 
 SEARCHED_ROWS = 1 << 14  # of all the groups that are searched together
-TOLERANCE = 2e-4  # standard errors; Newton's step from there leaves about its square
+TOLERANCE = 1e-3  # standard errors; Newton's step from there leaves about its square
 ITERATIONS = 40
 
 

@@ -108,7 +108,11 @@ class Moves:
         elif kind in ("location", "threshold", "level"):
             guided = without is not None and kind == "location"
             guide = self.batch.residuals(without) if guided else None
-            choices = draws.location(u, q, guide)
+            if slot.role.logarithmic and len(u) > 1 and u.min() >= 0:
+                first, second = draws.location(draws.finite(np.log(u)), q, guide)
+                choices = np.exp(first), np.exp(second)
+            else:
+                choices = draws.location(u, q, guide)
         elif kind == "number":
             choices = draws.number(q)
         else:
