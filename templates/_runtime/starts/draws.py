@@ -107,7 +107,9 @@ def rate(u: Array, q: Array) -> Choices:
     """Draw so that g*u changes by 1 over a few rows, over all, or in between."""
     size = np.abs(u)
     least, most = size.min(axis=0), size.max(axis=0)
-    widest = np.where(most - least > 1e-9 * most, most - least, most)
+    # Far from 0, as with time stamps, only the slower rates keep exp(g*u) a float.
+    widest = np.maximum(most - least, most / 500)
+    widest = np.where(most - least > 1e-9 * most, widest, most)
     nearest = min(NEAREST, len(u) - 1)
     narrowest = np.partition(size, nearest, axis=0)[nearest] - least
     narrowest = np.where(narrowest > 1e-12 * widest, narrowest, widest / len(u))

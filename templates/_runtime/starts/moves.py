@@ -5,8 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
-from ..batched.batch import Batch
-from ..batched.newton import minimise, solve_linear
+from ..batched.batch import Batch, gram, stack
+from ..batched.elimination import eliminate
+from ..batched.newton import RIDGE, minimise, solve_linear
 from ..model import Array
 from . import draws
 from .plan import Plan, Slot
@@ -28,6 +29,8 @@ class Moves:
         """Solve for the linear entries of some points, but for those switched `off`."""
         flat = x.reshape(len(x), -1).copy()
         flat[list(off)] = 0
+        if self.plan.wide:
+            self._solve_alike(flat)
         linear = [entry for entry in self.plan.linear if entry not in off]
         value = (
             solve_linear(self.batch, flat, linear) if linear else self.batch.value(flat)
@@ -92,6 +95,22 @@ class Moves:
         u = inputs[slot.place]
         return np.ones((1, 1, 1)) if u is None else draws.finite(u[slot.part % len(u)])
 
+    def _solve_alike(self, x: Array) -> None:
+        """Give all the entries of each wide linear parameter their best common value."""
+        batch, wide = self.batch, [list(entries) for entries in self.plan.wide]
+        for entries in wide:
+            x[entries] = 0
+        columns = [batch.residuals(x)]
+        for entries in wide:
+            x[entries] = 1
+            columns.insert(-1, batch.residuals(x) - columns[-1])
+            x[entries] = 0
+        system = gram(stack(columns, *columns[0].shape), batch.weight)
+        eliminate(system, RIDGE * system.diagonal().T[:-1])
+        for entries, step in zip(wide, system[:-1, -1], strict=True):
+            x[entries] = -step
+        x[:] = batch.clip(x[..., None])[..., 0]
+
     def _draw(
         self,
         slot: Slot,
@@ -105,6 +124,8 @@ class Moves:
         u = self.input_of(slot, inputs)
         if kind == "frequency":
             choices = frequency(*self._signal(slot, u, without), q)
+        elif kind == "number" or not u.any():
+            choices = draws.number(q)
         elif kind in ("location", "threshold", "level"):
             guided = without is not None and kind == "location"
             guide = self.batch.residuals(without) if guided else None
@@ -113,8 +134,6 @@ class Moves:
                 choices = np.exp(first), np.exp(second)
             else:
                 choices = draws.location(u, q, guide)
-        elif kind == "number":
-            choices = draws.number(q)
         else:
             choices = getattr(draws, "rate" if kind == "width" else kind)(u, q)
         return self.parameter_for(slot, choices, q)

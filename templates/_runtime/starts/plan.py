@@ -34,6 +34,7 @@ class Plan:
     Attributes:
         slots: Those to draw, each after those that its role's input reads.
         linear: Those in which a residual or a regression's prediction is linear.
+        wide: Where they are too many to solve for, those of each parameter.
         smooth: All that have a gradient, and so can be refined.
         terms: The entries of each term of a sum of curves.
         forms: For each term, its roles' kinds and columns. Like terms can swap.
@@ -41,6 +42,7 @@ class Plan:
 
     slots: tuple[Slot, ...]
     linear: tuple[int, ...]
+    wide: tuple[tuple[int, ...], ...]
     smooth: tuple[int, ...]
     logarithmic: tuple[int, ...]
     terms: tuple[tuple[int, ...], ...]
@@ -88,9 +90,13 @@ def _plan(layout: Layout[Any], unset: Array, squares: bool) -> Plan:
         for term in zip(*own_places, strict=True) if split else [sum(own_places, [])]:
             terms.append(tuple(entry for entry in term if unset[entry]))
             forms.append((len(terms[-1]), *(kinds.get(name) for name in names)))
+    wide = (
+        () if few else (tuple(e for e in own if linear[e]) for own in places.values())
+    )
     return Plan(
         tuple(slots),
         _listed(linear & few),
+        tuple(filter(None, wide)),
         _listed(unset & ~layout.spread("jumps") & few),
         tuple(e for slot in slots if slot.role.logarithmic for e in slot.entries),
         tuple(terms),

@@ -15,7 +15,7 @@ from .moves import Moves
 from .plan import Slot, plan_of
 from .pool import SAME, Pool
 from .surrogate import Squares
-from .symmetry import canonical
+from .symmetry import canonical, nearly_mirrored
 from .thresholds import placed
 
 # Candidates for each slot that is drawn, and at most in one scan. These and the counts
@@ -23,12 +23,14 @@ from .thresholds import placed
 QUICK, THOROUGH, MOST = 16, 96, 768
 FINALISTS = 8
 BEAM = 2  # partial fits to which the next term is added
+RETRIES = 3  # further scans, while the residuals show a pattern
 ROUNDS = 3  # in which each term in turn is taken out and looked for again
 SHORT, LONG = (
     6,
     40,
 )  # iterations: to see which valley a point is in, and to reach its foot
 THOROUGH_ROWS = 2048  # of all the data sets that are searched thoroughly together
+EXACT = 1e-12  # the share of the variance below which residuals are only rounding
 CLEAR = 30  # variances of the noise that each entry explains in a convincing fit
 
 
@@ -54,6 +56,8 @@ class Search:
         """Return candidates as they were drawn."""
         plain = self.moves.judged(self.x[:, None])
         slots = self.plan.slots
+        if self.model.monotone and len(slots) == len(self.plan.of_kind("weight")):
+            return plain
         return self._scan(self.x, slots, QUICK) + plain if slots else plain
 
     def run(self) -> Pool:
@@ -66,7 +70,8 @@ class Search:
         # A regression on features seldom has valleys to choose between.
         if not (slots and plan.smooth) or (model.monotone and plan.of_kind("weight")):
             return self.glance().best()
-        if not squares or len(plan.terms) > 1 or plan.of_kind("frequency", "threshold"):
+        many = len(plan.terms) > 1 or len(slots) > 2
+        if many or not squares or plan.of_kind("frequency", "threshold"):
             return self._deeper(
                 self.moves.judged(self.x[:, None]), np.arange(self.batch.sets)
             )
@@ -99,8 +104,7 @@ class Search:
         if not plan.slots:
             return self.glance()
         drawn = self._scan(self.x, plan.slots, THOROUGH)
-        seeds = drawn.varied(4 * FINALISTS) + moves.judged(self.x[:, None])
-        pool = moves.refine(seeds, SHORT).distinct(FINALISTS)
+        pool = self._promising(drawn + moves.judged(self.x[:, None]))
         if self.model.regression and not self.batch.squares:
             pool += self._by_least_squares()
         elif len(plan.terms) > 1:
@@ -112,7 +116,17 @@ class Search:
                 pool = (pool + self._again(pool.x[:, 0], term)).best(FINALISTS)
             if not (pool.value[0] < before - SAME * np.abs(before)).any():
                 break
+        # What is left may be a feature that was missed, or a model that does not suit.
+        for _ in range(RETRIES if self.batch.squares and len(plan.slots) > 1 else 0):
+            if not self._patterned(self.batch.residuals(pool.x[:, 0])).any():
+                break
+            seeds = self._promising(self._scan(self.x, plan.slots, MOST))
+            pool = (pool + moves.refine(seeds.best(BEAM), LONG)).best(FINALISTS)
         return pool
+
+    def _promising(self, drawn: Pool) -> Pool:
+        """Take a few steps from many candidates, and keep one from each best valley."""
+        return self.moves.refine(drawn.varied(4 * FINALISTS), SHORT).distinct(FINALISTS)
 
     def _scan(
         self,
@@ -163,21 +177,30 @@ class Search:
     def _convincing(self, found: Pool) -> Array:
         """Tell where a fit stands far above the noise, and leaves nothing but noise."""
         batch, x = self.batch, found.x[:, 0]
-        columns = [slot.role.column for slot in self.plan.slots if slot.role.column]
-        if not (columns and self.model.regression):
+        if not self.model.regression:
             return np.zeros(batch.sets, bool)
         weight = 1.0 if batch.weight is None else batch.weight
-        y = batch.column("y")
         predicted = batch.predict(x)
         centred = predicted - (predicted * weight).sum(axis=0) / batch.total
-        r = np.take_along_axis(
-            (predicted - y) * np.sqrt(weight), batch.column(columns[0]).argsort(0), 0
+        explained = (centred**2 * weight).sum(axis=0)
+        residuals = (predicted - batch.column("y")) * np.sqrt(weight)
+        left = (residuals**2).sum(axis=0)
+        clear = explained * (batch.count - len(x)) > CLEAR * len(x) * left
+        patterned = self._patterned(residuals) & (left > EXACT * explained)
+        mirrored = nearly_mirrored(
+            self.moves, found, found.value * explained / left / 4
         )
-        left, explained = (r * r).sum(axis=0), (centred**2 * weight).sum(axis=0)
-        spare = batch.count - len(x)
-        # A missed feature makes neighbours' residuals alike (Durbin and Watson, 1950).
-        alike = (r[1:] * r[:-1]).sum(axis=0) > 2 * left / np.sqrt(batch.count)
-        clear = explained * spare > CLEAR * len(x) * left
-        return np.asarray(
-            found.settled[0] & clear & (~alike | (left < 1e-12 * explained))
-        )
+        return np.asarray(found.settled[0] & clear & ~patterned & ~mirrored)
+
+    def _patterned(self, residuals: Array) -> Array:
+        """Tell where neighbouring residuals are alike, as when a feature was missed.
+
+        This is the test of Durbin and Watson (1950), at two standard errors.
+        """
+        for slot in self.plan.slots:
+            if slot.role.column:
+                order = self.batch.column(slot.role.column).argsort(axis=0)
+                r = np.take_along_axis(residuals, order, axis=0)
+                alike = (r[1:] * r[:-1]).sum(axis=0) / (r * r).sum(axis=0)
+                return np.asarray(alike > 2 / np.sqrt(self.batch.count))
+        return np.zeros(self.batch.sets, bool)

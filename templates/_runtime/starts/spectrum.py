@@ -7,11 +7,18 @@ from .draws import Choices
 
 OVERSAMPLING = 4  # frequencies to each cycle over the whole input
 MOST_BINS = 1 << 22  # in all data sets together
-# Which peak each of twelve candidates takes, and what multiple of it: the strongest
-# line may be a harmonic. The next four candidates take any frequency.
-_PEAKS = np.array([0, 1, 0, 2, 0, 1, 3, 0, 4, 0, 5, 0])
-_MULTIPLES = np.array([1, 1, 1, 1, 1 / 2, 1, 1, 1, 1, 2, 1, 1 / 3])
-_CYCLE = 16
+# Each row mixes the six strongest peaks into one guess. A line may be a harmonic, and
+# two lines may be the beat of their half sum and half difference.
+_PEAK = np.eye(6)
+_GUESSES = np.array(
+    [
+        *_PEAK[[0, 1, 0, 2, 0, 1, 3, 0, 4, 5]],
+        *np.outer([1 / 2, 2, 1 / 3], _PEAK[0]),
+        (_PEAK[0] + _PEAK[1]) / 2,
+        (_PEAK[0] - _PEAK[1]) / 2,
+    ]
+)
+BLIND = 0.25  # the share of draws that take any frequency, whatever the spectrum
 
 
 def nyquist(u: Array) -> Array:
@@ -30,13 +37,11 @@ def nyquist(u: Array) -> Array:
 def frequency(u: Array, residuals: Array | None, q: Array) -> Choices:
     """Draw by candidate and data set, for an input by row and data set."""
     span, limit = np.ptp(u, axis=0), nyquist(u)
-    g = limit * (1 / (span * limit)) ** (1 - q)
+    g = limit * (1 / (span * limit)) ** (1 - q / BLIND % 1)
     if residuals is not None and np.all((span > 0) & (span < np.inf)):
-        turn = np.arange(len(q)) % _CYCLE
-        chosen = turn < len(_PEAKS)
-        peaks = _peaks(u, residuals, span, limit)[_PEAKS[turn[chosen]]]
-        g = np.broadcast_to(g, (len(q), peaks.shape[1])).copy()
-        g[chosen] = np.minimum(peaks * _MULTIPLES[turn[chosen], None], limit)
+        guesses = np.abs(_GUESSES @ _peaks(u, residuals, span, limit))
+        which = ((q[:, 0] - BLIND) / (1 - BLIND) * len(guesses)).astype(np.intp)
+        g = np.where(q < BLIND, g, np.minimum(guesses[which], limit))
     return g, -g
 
 
@@ -52,5 +57,5 @@ def _peaks(u: Array, residuals: Array, span: Array, limit: Array) -> Array:
     power = np.abs(np.fft.rfft(grid)[:, : size // 4 + 2])
     inner = power[:, 1:-1]
     heights = np.where((inner >= power[:, :-2]) & (inner > power[:, 2:]), inner, 0)
-    strongest = np.argsort(-heights, axis=1)[:, : _PEAKS.max() + 1].T + 1
+    strongest = np.argsort(-heights, axis=1)[:, : len(_PEAK)].T + 1
     return np.asarray(2 * np.pi * strongest / (size * width))

@@ -11,7 +11,7 @@ from ..derivatives.objective import Objective
 from ..model import Array
 from .given import given_start, inside, random_layers
 from .moves import Moves
-from .plan import plan_of
+from .plan import MOST_REFINED, plan_of
 from .pool import Pool
 from .sample import condensed
 from .search import Search, is_searched
@@ -145,7 +145,7 @@ class Start:
         x = np.where(unset, inside(layout, self._objective.region, self.x), self.x)[
             :, None
         ]
-        count = max(SEARCHED_ROWS, 20 * layout.size)
+        count = max(SEARCHED_ROWS, 20 * min(layout.size, MOST_REFINED))
         model, survey = layout.model, None
         table = rows.sample(count)
         if rows.count > count and model.regression and not model.monotone:

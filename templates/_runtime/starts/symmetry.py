@@ -38,6 +38,23 @@ def canonical(moves: Moves, best: Pool) -> Pool:
     return best
 
 
+def nearly_mirrored(moves: Moves, best: Pool, margin: Array) -> Array:
+    """Tell where a rate of the other sign fits within a margin, yet not exactly alike.
+
+    A minimum of its own then lies near that mirror image, and may be the lower.
+    """
+    images = [best.x]
+    for slot in moves.plan.of_kind("rate", "width"):
+        if slot.role.power % 2 and not slot.role.link:
+            images.append(best.x.copy())
+            images[-1][slot.entries, :] *= -1
+    if len(images) == 1:
+        return np.zeros(moves.batch.sets, bool)
+    pool = moves.judged(moves.batch.clip(np.concatenate(images, axis=1)))
+    near = pool.value < pool.value[0] + margin
+    return np.asarray((near & ~_tied(moves, pool, pool.value[0])).any(axis=0))
+
+
 def rivals(moves: Moves, best: Pool, pool: Pool, rows: int) -> list[Array]:
     """Return other minima of one data set that its `rows` cannot tell from the best."""
     plan, x = moves.plan, best.x
@@ -143,7 +160,7 @@ def _tidied(moves: Moves, x: Array) -> Array:
     for slot in phases:
         turn = 2 * np.pi / moves.input_of(slot, moves.batch.inputs(x))[0]
         tidy[slot.entries, :] -= turn * np.rint(x[slot.entries, :] / turn)
-    x = _if_no_worse(moves, x, tidy)
+    x = _if_tied(moves, x, tidy)
     tidy = x.copy()
     drawn = [slot.entries[0] for slot in plan.slots]
     for form in dict.fromkeys(plan.forms):
@@ -156,13 +173,11 @@ def _tidied(moves: Moves, x: Array) -> Array:
         if len(alike) > 1 and leading:
             order = x[alike[:, leading[0]]].argsort(axis=0)
             tidy[alike] = np.take_along_axis(x[alike], order[:, None], axis=0)
-    return _if_no_worse(moves, x, tidy)
+    return _if_tied(moves, x, tidy)
 
 
-def _if_no_worse(moves: Moves, x: Array, other: Array) -> Array:
+def _if_tied(moves: Moves, x: Array, other: Array) -> Array:
     if np.array_equal(x, other):
         return x
-    batch = moves.batch
-    here, there = (batch.value(at[:, 0]) for at in (x, other))
-    inside = (batch.clip(other) == other).all(axis=0)
-    return np.where(inside & (there <= here + 1e-4 * np.abs(here)), other, x)
+    both = moves.judged(moves.batch.clip(np.concatenate([x, other], axis=1)))
+    return np.where(_tied(moves, both, both.value[0])[1], both.x[:, 1:], x)
