@@ -96,7 +96,7 @@ class Moves:
         return np.ones((1, 1, 1)) if u is None else draws.finite(u[slot.part % len(u)])
 
     def _solve_alike(self, x: Array) -> None:
-        """Give all the entries of each wide linear parameter their best common value."""
+        """Give the entries of each wide linear parameter their best common value."""
         batch, wide = self.batch, [list(entries) for entries in self.plan.wide]
         for entries in wide:
             x[entries] = 0
