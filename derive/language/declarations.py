@@ -65,10 +65,15 @@ def checked_name(text: str, where: str) -> str:
     return name
 
 
+def check_count(names: int) -> None:
+    if names > limits.NAMES:
+        raise InputError(f"a spec may have {limits.NAMES} names at most; use vectors")
+
+
 def parameter(name: str, table: Any) -> Variable:
     where = f"parameters.{name}"
     expect(table, dict, where, "a table such as {} or { start = 1 }")
-    check_keys(table, ("shape", "start", "min", "max"), where)
+    check_keys(table, ("shape", "start", "min", "max", "symmetric"), where)
     symbol = _symbol(name, "parameter", table, where)
     if "start" not in table:
         return Variable(symbol)
@@ -90,7 +95,8 @@ def parameter(name: str, table: Any) -> Variable:
 def column(name: str, table: Any, *, declared: bool = True) -> Variable:
     where = f"data.{name}"
     expect(table, dict, where, 'a table such as {} or { shape = ["features"] }')
-    check_keys(table, ("shape", "min", "max", "values", "one_hot", "ordinal"), where)
+    keys = ("shape", "min", "max", "values", "one_hot", "ordinal", "symmetric")
+    check_keys(table, keys, where)
     one_hot = expect(table.get("one_hot", False), bool, f"{where}.one_hot", "true")
     if one_hot:
         table = {"shape": ["classes"], "values": [0, 1], **table}
@@ -134,7 +140,10 @@ def _symbol(name: str, role: Role, table: Mapping[str, Any], where: str) -> Quan
         )
     axes = _shape(table.get("shape", []), f"{where}.shape")
     name = checked_name(name, where)
-    return Quantity(name, role, axes, low=low, high=high, values=values)
+    twin = expect(table.get("symmetric", False), bool, f"{where}.symmetric", "true")
+    if twin and (len(axes) != 2 or axes[0] != axes[1]):
+        raise InputError(f'{where}: symmetric needs a shape such as ["n", "n"]')
+    return Quantity(name, role, axes, low=low, high=high, values=values, symmetric=twin)
 
 
 def _number(value: Any, where: str) -> float:

@@ -1,6 +1,5 @@
-"""A syntax tree → a SymPy expression with a shape."""
+"""A settled tree → a SymPy expression with a shape."""
 
-import difflib
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,13 +7,13 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
 
-import numpy as np
 import sympy
 
 from derive.language import functions as f
 from derive.language import limits
 from derive.language import operations as op
 from derive.language.quantities import Expr, Value, describe, widest
+from derive.language.reader.calls import check_call
 from derive.language.syntax import Formula, Node
 
 _LOGIC: dict[str, Callable[..., Expr]] = {
@@ -28,37 +27,13 @@ _LOGIC: dict[str, Callable[..., Expr]] = {
     "or": lambda a, b: f.maximum(_truth(a), _truth(b)),
     "not": lambda a: f.equal(a, 0),
 }
-_CALLABLE = [*f.BY_SPELLING, *f.SHORTHANDS, *f.OPERATOR_SPELLINGS, *op.BY_SPELLING]
-_TYPED = [*dict.fromkeys(x.__name__ for x in f.BY_SPELLING.values()), *f.SHORTHANDS]
-_INSTEAD = {
-    "gamma": "write exp(lgamma(...))",
-    "factorial": "log(n!) is lgamma(n + 1)",
-    "asin": "asin(u) is 2*atan(u/(1 + sqrt(1 - u^2)))",
-    "acos": "acos(u) is 2*atan(sqrt((1 - u)/(1 + u)))",
-    "asinh": "asinh(u) is log(u + sqrt(u^2 + 1))",
-    "acosh": "acosh(u) is log(u + sqrt(u^2 - 1))",
-    "atanh": "atanh(u) is log((1 + u)/(1 - u))/2",
-    "logit": "logit(p) is log(p/(1 - p))",
-    "clip": "clip(u, low, high) is min(max(u, low), high)",
-    **dict.fromkeys(("Phi", "Φ", "ndtr"), "the normal CDF is (1 + erf(u/sqrt(2)))/2"),
-}
+_ARITHMETIC = ("+", "neg", "*", "/", "**", "·")
+_KINDS = {*_ARITHMETIC, *_LOGIC, *f.BY_SPELLING, *f.SHORTHANDS, *op.BY_SPELLING}
 
 
 def read(formula: Formula, lookup: Callable[[Node], Value]) -> Value:
     """Build a formula's expression; `lookup` gives the value of each name."""
     return _Reader(formula, lookup).value(formula.tree)
-
-
-def _fix(unknown: str) -> str:
-    """Say what to write for a call of something that is not in the table."""
-    if instead := _INSTEAD.get(unknown.replace("arc", "a", 1)):
-        return instead
-    # A function that exists elsewhere is no slip: coth must not be taken for cosh.
-    exists = any(callable(getattr(m, unknown, None)) for m in (np, sympy.functions))
-    if exists:
-        return f"write it with {', '.join(_TYPED)}; or, to multiply, write {unknown}*("
-    close = difflib.get_close_matches(unknown.lower(), _CALLABLE, 1)
-    return f"did you mean {close[0]}?" if close else f"to multiply, write {unknown}*("
 
 
 def _truth(expr: Expr) -> Expr:
@@ -83,7 +58,7 @@ class _Reader:
         if node.kind == "number":
             return Value(self.number(node))
         if node.kind == "call":
-            self.check_call(node)
+            check_call(self.formula, node, len(node.args))
         args = [self.value(arg) for arg in node.args]
         result = self.apply(node, args)
         self.check_numbers(result.expr, node)
@@ -120,22 +95,12 @@ class _Reader:
             message = f"an exponent may be {limits.EXPONENT} at most"
             raise self.formula.error(message, node)
 
-    def check_call(self, node: Node) -> None:
-        name, count = node.text, len(node.args)
-        if name not in _CALLABLE:
-            raise self.formula.error(f"unknown function {name!r}; {_fix(name)}", node)
-        function = f.BY_SPELLING.get(name)
-        arity = function.entry.arity if function else 1 + (name in f.OPERATOR_SPELLINGS)
-        counts = op.BY_SPELLING[name].entry.arity if name in op.BY_SPELLING else [arity]
-        folds = function in (f.maximum, f.minimum) and arity < count <= limits.DEPTH
-        if count not in counts and not folds:
-            takes = " or ".join(map(str, counts)) + " argument" + "s" * (counts[-1] > 1)
-            raise self.formula.error(f"{name} takes {takes}, not {count}", node)
-
     def apply(self, node: Node, args: list[Value]) -> Value:
         kind = node.kind
         if kind == "call":
             kind = f.OPERATOR_SPELLINGS.get(node.text, node.text)
+        if kind not in _KINDS:
+            raise self.formula.error("write this with + - * / and functions", node)
         if kind == "·":
             kind = "@" if all(arg.axes for arg in args) else "*"
         if kind in op.BY_SPELLING:
@@ -169,8 +134,9 @@ class _Reader:
         if kind in f.SHORTHANDS:
             return f.SHORTHANDS[kind][0](*args)
         function = f.BY_SPELLING[kind]
-        if args[0].is_Rational and args[0] <= function.entry.domain[0]:
-            raise self.formula.error(f"{kind} is not defined at {args[0]}", node)
+        for arg, domain in zip(args, function.entry.domains, strict=False):
+            if arg.is_Rational and arg not in domain:
+                raise self.formula.error(f"{kind} is not defined at {arg}", node)
         return function(*args) if function.entry.arity != 2 else reduce(function, args)
 
     def power(self, base: Expr, exponent: Expr, node: Node) -> Expr:

@@ -3,9 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from derive.errors import InputError
+from derive.language.reader.parser import is_transposed
+from derive.language.reader.specs import typed_trees, without_left_side
 from derive.language.syntax import Formula, Node, normal_name
 
 _ITEM = re.compile(r"([^\s,\[\]]+)(?:\[([^\[\]]*)\](?:[\s:]+(symmetric)\b)?)?")
@@ -27,20 +31,34 @@ def tables_of(listed: str | list[Any], kind: str) -> dict[str, Any]:
     return tables
 
 
+def ranks_of(table: Mapping[str, Any]) -> dict[str, int]:
+    """Count the axes of each declared name, in tables that are not yet checked."""
+    ranks = dict.fromkeys(map(normal_name, table.get("constants", {})), 0)
+    for name, entry in {**table.get("data", {}), **table["parameters"]}.items():
+        entry = entry if isinstance(entry, dict) else {}
+        shape = entry.get("shape", [0] * bool(entry.get("one_hot")))
+        ranks[normal_name(name)] = len(shape) if isinstance(shape, list) else 0
+    return ranks
+
+
 def declarations_of(table: Mapping[str, Any]) -> dict[str, Any]:
     """Turn a list such as "W[classes,features], b[classes]" into tables.
 
     A list cannot declare data, so the names in `parameter @ data` are taken for
-    vectors.
+    vectors, as are those in `w^T x` and `Σ_i w_i x_i`.
     """
     parameters = tables_of(table["parameters"], "parameters")
     data, steps = dict(table.get("data", {})), table.get("define", {})
-    constants = table.get("constants", {})
-    formulas = [Formula(f"define.{key}", str(text)) for key, text in steps.items()]
-    formulas += [Formula(key, table[key]) for key in ("model", "loss") if key in table]
-    others = {*parameters, *map(normal_name, [*steps, *constants]), "yhat", "pi"}
-    for weights, column, axis in _products(formulas):
-        if weights in parameters and column not in others:
+    texts = [*steps.values(), *(table[k] for k in ("model", "loss") if k in table)]
+    ranks = ranks_of({**table, "parameters": parameters})
+    others = {*parameters, *map(normal_name, [*steps, *table.get("constants", {})])}
+    trees = []
+    for text in texts:
+        with suppress(InputError):  # Reading the spec reports it.
+            formula, _ = without_left_side(Formula("", str(text)))
+            trees += typed_trees([formula], ranks, needed=parameters)[0]
+    for weights, column, axis in _products(trees):
+        if weights in parameters and column not in (*others, "yhat", "pi"):
             entry = data.get(column)
             known = entry.get("shape") if isinstance(entry, dict) else None
             size = known[-1 - axis] if isinstance(known, list) and known else "features"
@@ -49,27 +67,48 @@ def declarations_of(table: Mapping[str, Any]) -> dict[str, Any]:
     return {"parameters": parameters, **({"data": data} if data else {})}
 
 
-def _products(formulas: list[Formula]) -> Iterator[tuple[str, str, int]]:
-    """List the pairs of names that `@` joins, with the first one's shared axis."""
-    nodes = [node for formula in formulas for node in formula.tree.walk()]
+def _products(trees: list[Node]) -> Iterator[tuple[str, str, int]]:
+    """List the pairs of names that a product joins, with the first's shared axis."""
+    nodes = [node for tree in trees for node in tree.walk()]
     uses = Counter(node.text for node in nodes if node.kind == "name")
-    dotted = [arg for node in nodes if node.kind == "·" for arg in node.args]
+    dotted = [arg for node in nodes if node.kind == "·" for arg in _pair(node)]
     uses -= Counter(_operand(arg)[0] for arg in dotted)
     for node in nodes:
-        kind = "@" if node.text in ("dot", "matmul") else node.kind
-        if kind in ("@", "·") and len(node.args) == 2:
-            a, b = map(_operand, node.args)
+        for pair in _joined(node):
+            a, b = map(_operand, pair)
             for (name, turned), (other, _), axis in ((a, b, -1), (b, a, 0)):
                 # In V·s/(K + s) the dot only multiplies, as the bare s shows.
-                plain = all(arg.kind != "call" for arg in node.args) and not uses[other]
-                if other and (kind == "@" or plain):
+                plain = all(arg.kind != "call" for arg in pair) and not uses[other]
+                if other and (node.kind != "·" or plain):
                     yield name, other, -1 - axis if turned else axis
+
+
+def _joined(node: Node) -> list[tuple[Node, Node]]:
+    if node.kind == "beside":
+        pairs = pairwise(node.args)
+        return [(a, b) for a, b in pairs if a.kind != "call" and _operand(a)[1]]
+    if node.kind == "sum":
+        parts = (part for part in node.args[0].walk() if part.kind == "index")
+        letters = {(each.args or [each])[0].text for each in node.args[1:]}
+        names = [p.args[0] for p in parts if p.args[-1].text in letters or not letters]
+        return list(pairwise(names))
+    is_product = node.kind in ("@", "·") or node.text in ("dot", "matmul")
+    return [_pair(node)] if is_product and len(node.args) == 2 else []
+
+
+def _pair(node: Node) -> tuple[Node, Node]:
+    """Return the two factors that meet at a sign, as w and x do in `y w·x`."""
+    a, b = node.args
+    return (
+        a.args[-1] if a.kind == "beside" else a,
+        b.args[0] if b.kind == "beside" else b,
+    )
 
 
 def _operand(node: Node) -> tuple[str, bool]:
     """Return the name in `w`, `w.T` or `log(x)`, and whether it is transposed."""
     turned = False
-    while node.kind == "T" or (node.kind == "call" and len(node.args) == 1):
-        turned ^= node.kind == "T"
+    while is_transposed(node) or (node.kind == "call" and len(node.args) == 1):
+        turned ^= is_transposed(node)
         node = node.args[0]
     return node.text if node.kind == "name" else "", turned

@@ -1,18 +1,28 @@
 """A spec → a Problem: its variables, and its formulas as SymPy expressions."""
 
-import difflib
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from derive.errors import InputError
 from derive.language import declarations, limits, losses
-from derive.language.declarations import Variable, checked_name, identifier
-from derive.language.expressions import Value, describe, read
+from derive.language import operations as op
+from derive.language.declarations import Variable, identifier
+from derive.language.expressions import read
+from derive.language.formulas import ERROR, formulas_of
 from derive.language.labels import with_label_axes
-from derive.language.quantities import Expr, Quantity, quantities, standing_for
-from derive.language.spec import Spec, check_keys, expect
+from derive.language.quantities import (
+    Expr,
+    Quantity,
+    Value,
+    describe,
+    quantities,
+    standing_for,
+)
+from derive.language.reader.context import Names
+from derive.language.reader.steps import settled_alone, settled_steps
+from derive.language.spec import Spec, check_keys
 from derive.language.syntax import Formula, Node, normal_name
 from derive.runtime import runtime
 
@@ -39,6 +49,8 @@ class Problem:
     Attributes:
         data: The inputs, declared ones first, and then `y` if a formula uses it.
         steps: The named steps and `yhat`, each after those it uses; the error last.
+        aliases: What the left sides of its formulas call `yhat` and the error.
+        habits: The conventions of notation that its claims may follow too.
     """
 
     spec: Spec
@@ -48,6 +60,8 @@ class Problem:
     steps: tuple[Step, ...]
     likelihood: bool
     remarks: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    habits: frozenset[str] = frozenset()
 
     @property
     def bare(self) -> bool:
@@ -93,12 +107,32 @@ class Problem:
         """Write out the steps that an expression names."""
         return expr.xreplace({step.symbol: step.inlined for step in self.steps})
 
+    def names(self, *extra: Quantity) -> Names:
+        """Say what a further formula, such as a claim, may name."""
+        names = _names(self.variables)
+        symbols = [*self.symbols.values(), *extra]
+        names.shapes |= {symbol.name: symbol.axes for symbol in symbols}
+        return replace(names, habits=set(self.habits))
+
+    def settled(self, formula: Formula, *extra: Quantity) -> Formula:
+        """Return a further formula, with how it reads in the names of this problem."""
+        if formula.settled:
+            return formula
+        return settled_alone(formula, self.names(*extra))
+
     def read(self, formula: Formula, *extra: Quantity) -> Value:
-        """Read a further formula, such as a claim, in the names of this problem."""
         scope = _Scope(self.symbols | {symbol.name: symbol for symbol in extra})
         for step in self.steps[:-1]:
             scope.add(step)
-        return scope.read(formula)[0]
+        return scope.read(self.settled(formula, *extra))[0]
+
+    def restated(self, formulas: Mapping[str, Formula]) -> "Problem":
+        """Return the same problem with these settled steps, which hold `yhat`."""
+        scope = _Scope({each.name: each.symbol for each in self.variables})
+        for name, formula in formulas.items():
+            scope.add(scope.step(name, formula))
+        error = replace(scope.step("E", self.error.formula), symbol=self.error.symbol)
+        return replace(self, steps=(*scope.steps.values(), error))
 
     def value(self, node: Node, *extra: Quantity) -> Value:
         """Read a part of a tree that a step or a claim holds."""
@@ -107,9 +141,8 @@ class Problem:
 
 def problem_of(spec: Spec) -> Problem:
     table = losses.completed(spec.table)
-    formulas = _named_formulas(table)
-    trees = [formula.tree for _, formula in formulas]
-    shaped = with_label_axes(table, [*trees, Formula("loss", table["loss"]).tree])
+    typed = formulas_of(table)
+    shaped = with_label_axes(table, [step.tree for step in typed.steps])
     parameters = [declarations.parameter(*item) for item in shaped.items()]
     data = [declarations.column(*item) for item in table.get("data", {}).items()]
     sizes = {size for each in parameters + data for size in each.symbol.axes}
@@ -117,33 +150,33 @@ def problem_of(spec: Spec) -> Problem:
         declarations.constant(name, value, is_size=normal_name(name) in sizes)
         for name, value in table.get("constants", {}).items()
     ]
-    declared = [each.name for each in parameters + data + constants]
-    _check_distinct([*declared, *(name for name, _ in formulas)])
+    variables, order = parameters + data + constants, [s.name for s in typed.steps]
+    _check_distinct([*(each.name for each in variables), *order])
 
-    scope = _Scope({each.name: each.symbol for each in parameters + data + constants})
-    later = {name for name, _ in formulas}
-    for name, formula in formulas:
-        formula = _gathered(formula, scope, data, table)
-        data += scope.adopt_columns(formula, later)
-        scope.add(scope.step(name, formula))
-        later.remove(name)
+    family = losses.family_of(table)
+    declared = replace(_names(variables), books=typed.books, closed=False)
+    target = declared.shapes.get("y", ()) if family else None
+    formulas, names = settled_steps(typed.steps, declared, target=target)
+    scope = _Scope({each.name: each.symbol for each in variables})
+    for place, (name, formula) in enumerate(zip(order, formulas, strict=True)):
+        if name == ERROR and formula.tree.kind == "name":
+            _check_named_loss(formula, scope)
+        data = scope.with_columns(formula, data, names, table, later=order[place:])
+        if name != ERROR:
+            scope.add(scope.step(name, formula))
 
-    loss, likelihood = Formula("loss", table["loss"]), False
-    name = loss.text.strip()
-    if name in losses.NAMES and name not in scope.symbols:
+    loss, likelihood = formulas[-1], False
+    if family:
         axes = scope.symbols["yhat"].axes
-        named = losses.named_loss(name, several=bool(axes))
+        named = losses.named_loss(table["loss"].strip(), several=bool(axes))
         loss, likelihood = Formula("loss", named.formula), named.likelihood
         y = {"shape": list(axes), **named.y, **table.get("data", {}).get("y", {})}
         if "y" not in scope.used:
             data = [column for column in data if column.name != "y"]
             data.append(declarations.column("y", y))
             scope.symbols["y"] = data[-1].symbol
-    elif loss.tree.kind == "name" and loss.tree.text not in scope.symbols:
-        message = f"unknown loss; write a formula, or one of {', '.join(losses.NAMES)}"
-        raise loss.error(message, loss.tree)
-    loss = _gathered(loss, scope, data, table)
-    data += scope.adopt_columns(loss, set())
+        loss = replace(loss, settled=loss.tree)
+        data = scope.with_columns(loss, data, names, table)
     error = scope.step("E", loss)
     if error.symbol.axes:
         message = (
@@ -159,37 +192,25 @@ def problem_of(spec: Spec) -> Problem:
         tuple(constants),
         (*scope.steps.values(), replace(error, symbol=symbol)),
         table.get("likelihood", likelihood),
+        aliases=typed.aliases,
+        habits=frozenset(names.habits),
     )
     _check(problem, scope.used)
     return problem
 
 
-def _gathered(
-    formula: Formula, scope: "_Scope", data: list[Variable], table: Mapping[str, Any]
-) -> Formula:
-    """Write `p[g]` as a product with the one-hot column g, and declare that."""
+def _names(variables: Sequence[Variable]) -> Names:
+    return Names(
+        {each.name: each.symbol.axes for each in variables},
+        fixed={each.name for each in variables if each.symbol.role != "data"},
+        labels={each.name for each in variables if each.one_hot},
+    )
 
-    def settled(node: Node) -> Node:
-        if node.kind != "index":
-            return replace(node, args=tuple(map(settled, node.args)))
-        value, *columns = node.args
-        axes = scope.symbols[value.text].axes if value.text in scope.symbols else ()
-        if len(columns) > len(axes):
-            raise formula.error(f"{value.text} has too few axes for this", node)
-        for position, (column, axis) in enumerate(zip(columns, axes, strict=False)):
-            name = column.text
-            known = [each for each in data if each.name == name]
-            if name in scope.symbols and not known:
-                raise formula.error("an index must be a data column of labels", column)
-            if not any(each.index for each in known):
-                label = declarations.labels(name, table.get("data", {}).get(name), axis)
-                at = data.index(known[0]) if known else len(data)
-                data[at : at + 1], scope.symbols[name] = [label], label.symbol
-            pair = (value, column) if position == len(axes) - 1 else (column, value)
-            value = Node("@", "", pair, node.start, node.end)
-        return value
 
-    return replace(formula, settled=settled(formula.tree))
+def _check_named_loss(loss: Formula, scope: "_Scope") -> None:
+    if loss.tree.text not in scope.symbols:
+        message = f"unknown loss; write a formula, or one of {', '.join(losses.NAMES)}"
+        raise loss.error(message, loss.tree)
 
 
 class _Scope:
@@ -213,22 +234,38 @@ class _Scope:
         parts = [self.extent(arg) for arg in node.args]
         return 1 + sum(n for n, _ in parts), 1 + max((d for _, d in parts), default=0)
 
-    def adopt_columns(self, formula: Formula, later: set[str]) -> list[Variable]:
-        """Take each name that is not declared for a data column."""
-        columns = []
-        for node in formula.tree.walk():
-            base = node.args[0] if node.kind == "**" else None
-            if base and base.text == "e" and "e" not in self.symbols:
-                message = "write exp(...) for a power of e, or declare e under [data]"
-                raise formula.error(message, node)
-            if node.kind != "name" or node.text in (*self.symbols, "pi"):
+    @property
+    def axes(self) -> set[str | int]:
+        return {axis for symbol in self.symbols.values() for axis in symbol.axes}
+
+    def with_columns(
+        self,
+        formula: Formula,
+        data: list[Variable],
+        names: Names,
+        table: Mapping[str, Any],
+        later: Collection[str] = (),
+    ) -> list[Variable]:
+        """Add a formula's columns of labels, and then each name that is still new."""
+        columns = {each.name: each for each in data}
+        nodes = [node for node in formula.tree.walk() if node.kind == "name"]
+        for node in sorted(nodes, key=lambda node: node.text not in names.indexing):
+            name, axes = node.text, names.shapes.get(node.text, ())
+            if name in later:
+                raise formula.error(f"{name} is used before it is defined", node)
+            if name in names.indexing and name in self.steps:
+                raise formula.error("an index must be a data column of labels", node)
+            if name in names.indexing:
+                entry = table.get("data", {}).get(name)
+                columns[name] = declarations.labels(name, entry, axes[0])
+            elif name in (*self.symbols, *self.axes, "pi"):
                 continue
-            if node.text in later:
-                raise formula.error(f"{node.text} is used before it is defined", node)
-            columns.append(declarations.column(node.text, {}, declared=False))
-            self.symbols[node.text] = columns[-1].symbol
-            _check_count(len(self.symbols))
-        return columns
+            else:
+                shape = {"shape": list(axes)}
+                columns[name] = declarations.column(name, shape, declared=bool(axes))
+            self.symbols[name] = columns[name].symbol
+            declarations.check_count(len(self.symbols))
+        return list(columns.values())
 
     def read(self, formula: Formula) -> tuple[Value, Expr]:
         """Return a formula's value, and its expression with the steps written out."""
@@ -240,11 +277,8 @@ class _Scope:
             )
 
         def named(node: Node) -> Value:
-            if node.text not in self.symbols:
-                close = difflib.get_close_matches(node.text, self.symbols, 1)
-                known = f"the names are {', '.join(self.symbols)}"
-                fix = f"did you mean {close[0]}?" if close else known
-                raise formula.error(f"unknown name {node.text!r}; {fix}", node)
+            if node.text not in self.symbols:  # The name of an axis is its length.
+                return Value(op.length(node.text))
             self.used.add(node.text)
             return Value(self.symbols[node.text], self.symbols[node.text].axes)
 
@@ -272,34 +306,8 @@ def _names_behind(last: Step, steps: tuple[Step, ...]) -> set[str]:
     return names
 
 
-def _named_formulas(table: Mapping[str, Any]) -> list[tuple[str, Formula]]:
-    """List the named steps, with `yhat` before the first one that uses it."""
-    formulas = []
-    for key, text in table.get("define", {}).items():
-        where = f"define.{checked_name(key, 'define')}"
-        expect(text, str | int | float, where, "a formula in quotes")
-        formulas.append((normal_name(key), Formula(where, str(text))))
-    _check_count(len(formulas))
-    users = (
-        i for i, (_, formula) in enumerate(formulas) if "yhat" in _names_in(formula)
-    )
-    key = "model" if "model" in table else "loss"
-    model = Formula(key, table[key])
-    if key == "loss" and (
-        model.text.strip() in losses.NAMES or "yhat" in _names_in(model)
-    ):
-        raise InputError("the spec needs 'model': its loss is about a prediction, yhat")
-    formulas.insert(next(users, len(formulas)), ("yhat", model))
-    return formulas
-
-
-def _check_count(names: int) -> None:
-    if names > limits.NAMES:
-        raise InputError(f"a spec may have {limits.NAMES} names at most; use vectors")
-
-
 def _check_distinct(names: list[str]) -> None:
-    _check_count(len(names))
+    declarations.check_count(len(names))
     seen = set()
     for name in map(identifier, names):
         if name in seen:

@@ -21,6 +21,7 @@ from derive.language.syntax import normal_name
 FORMAT = 1
 _TEXTS = ("description", "model", "loss")
 _TABLES = ("parameters", "data", "constants", "define", "claims", "fit", "example")
+_ABOUT_FORMULAS = ("claims", "example", "likelihood")
 KEYS = ("format", "name", *_TEXTS, "likelihood", "given", *_TABLES)
 
 
@@ -45,7 +46,12 @@ def builtin_names() -> list[str]:
 def load(source: Source = None, /, **keys: Any) -> Spec:
     """Read a spec. Keyword arguments are keys of a spec, and replace the source's."""
     name, table = _open(source)
-    table = {**table, **_plain({k: v for k, v in keys.items() if v is not None})}
+    keys = _plain({k: v for k, v in keys.items() if v is not None})
+    changed = any(keys[k] != table.get(k) for k in keys.keys() & {"model", "loss"})
+    if changed and isinstance(source, str) and source in builtin_names():
+        # What a built-in says of its own formulas does not hold for others.
+        table = {k: v for k, v in table.items() if k not in _ABOUT_FORMULAS}
+    table = {**table, **keys}
     if "params" in table:
         table["parameters"] = table.pop("params")
     check_keys(table, KEYS, "the spec")

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from derive.language.losses import NAMES
+from derive.language.reader.calls import CALLABLE
+from derive.language.reader.parser import parse
+from derive.language.reader.words import Vocabulary
 from derive.language.spec import load
 from derive.language.syntax import Formula, Node, normal_name
 
@@ -46,7 +49,8 @@ def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _tree(text: object) -> Node:
-    return Formula("the stored spec", str(text)).tree
+    formula = Formula("the stored spec", str(text))
+    return parse(formula, Vocabulary(functions=CALLABLE))
 
 
 def _names(tree: Node) -> list[str]:

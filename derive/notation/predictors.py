@@ -1,48 +1,39 @@
 """Give the name z to a linear predictor that the spec leaves inside a function."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 
-from derive.errors import InputError
-from derive.language import Problem, Spec, problem_of
-from derive.language.syntax import Node
+from derive.language import Problem
+from derive.language.syntax import Formula, Node
 
 _LINEAR = ("+", "neg", "*", "@", "·", "T", "name", "number")
 
 
 def with_predictors_named(problem: Problem) -> Problem:
     """Return the same problem with a step for each, so that σ(w·x + b) is σ(z)."""
-    taken = problem.symbols
-    found = {
-        _spelling(step.formula.text, node): None
-        for step in problem.steps[:-1]
-        for node in _predictors(problem, step.formula.tree)
-    }
+    taken, steps = problem.symbols, problem.steps[:-1]
+    found = {s.symbol.name: list(_predictors(problem, s.formula.tree)) for s in steps}
+    forms = dict.fromkeys(node.form for nodes in found.values() for node in nodes)
     stem = "u" if "z" in taken else "z"
-    free = (f"{stem}{n or ''}" for n in count(int(len(found) > 1)))
-    names = dict(zip(found, (name for name in free if name not in taken), strict=False))
+    free = (f"{stem}{n or ''}" for n in count(int(len(forms) > 1)))
+    names = dict(zip(forms, (name for name in free if name not in taken), strict=False))
     if not names:
         return problem
-    define: dict[str, str] = {}
-    for step in problem.steps[:-1]:
-        text = step.formula.text
-        nodes = list(dict.fromkeys(_predictors(problem, step.formula.tree)))
-        for node in nodes:
-            spelling = _spelling(text, node)
-            define.setdefault(names[spelling], spelling)
-        for node in reversed(nodes):
-            name = names[_spelling(text, node)]
-            text = text[: node.start] + name + text[node.end :]
-        define[step.symbol.name] = text
-    table = {**problem.spec.table, "model": define.pop("yhat"), "define": define}
-    try:
-        return problem_of(Spec(problem.name, table))
-    except InputError:  # The spec was at its limit of names.
-        return problem
 
+    def named(node: Node, predictors: list[Node]) -> Node:
+        if node in predictors:
+            return node.becomes("name", text=names[node.form])
+        return replace(node, args=tuple(named(arg, predictors) for arg in node.args))
 
-def _spelling(text: str, node: Node) -> str:
-    return text[node.start : node.end]
+    formulas: dict[str, Formula] = {}
+    for step in steps:
+        formula, predictors = step.formula, found[step.symbol.name]
+        for node in predictors:
+            formulas.setdefault(names[node.form], replace(formula, settled=node))
+        tree = named(formula.tree, predictors)
+        formulas[step.symbol.name] = replace(formula, settled=tree)
+    return problem.restated(formulas)
 
 
 def _predictors(problem: Problem, node: Node, inside: bool = False) -> Iterator[Node]:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from derive.errors import InputError
 from derive.language import limits, load, problem_of
-from derive.language.functions import BY_SPELLING, SHORTHANDS, TENSOR_ARITY
+from derive.language.reader.calls import CALLABLE
 
 VECTORS = {
     "parameters": {"a": {"shape": ["k"]}},
@@ -31,27 +31,24 @@ def refusal(**keys):
     ("model", "underlined", "remedy"),
     [
         ("a*sigmod(x)", "sigmod(x)", "did you mean sigmoid?"),
-        ("a*gamma(x)", "gamma(x)", "exp(lgamma(...))"),
-        ("a*arcsinh(x)", "arcsinh(x)", "log(u + sqrt(u^2 + 1))"),
-        ("a*coth(x)", "coth(x)", "write it with exp, log"),
-        ("a*xⁿ", "ⁿ", "write a power with ^"),
-        ("a*np.e", "np.e", "write exp(...)"),
-        ("a + 2x", "x", "2*x"),
-        ("a(x + 1)", "a(x + 1)", "write a*("),
-        ("a*e^x", "e^x", "write exp(...)"),
-        ("y = a*x", "=", "no left side"),
-        ("a*x[0]", "0", "no indexing"),
-        ("a*|x|", "|", "abs(...)"),
-        ("a if x else 0", "if", "where(condition, value, otherwise)"),
+        ("a*csch(x)", "csch(x)", "write it with the functions"),
+        ("a*betainc(a, x)", "betainc(a, x)", "write it with the functions"),
+        ("a*x + 1j", "j", "no complex numbers"),
+        ("a*(x)2", "2", "a*(x)*2 or a*(x)^2"),
+        ("a*x = y = 1", "=", "one left side at most"),
+        ("a*x[0]", "x[0]", "too few axes"),
+        ("a/2x", "a/2x", "a/(2x) or (a/2) x"),
+        ("e^-ax", "-ax", "e^(-a x) or e^(-a) x"),
+        (r"\alpha a \ldots", r"\ldots", "the whole vector by its name"),
         ("a*x)", ")", "check the brackets"),
         ("a*exp(x, 2)", "exp(x, 2)", "takes 1 argument, not 2"),
         ("a*sum(x)", "sum(x)", "mean over rows already"),
         ("a + x/0", "x/0", "divides by zero"),
         ("a*log(0)", "log(0)", "not defined at 0"),
         ("a*sqrt(-1)", "sqrt(-1)", "not a real number"),
-        ("θ² + a + 2x", "x", "2*x"),
-        ("__import__('os')", "'", "unexpected"),
-        ("a.__class__", ".", "the only attribute is .T"),
+        ("θ² + a + x 2", "2", "x*2"),
+        ("__import__('os')", "_", "expected a number, a name"),
+        ("a.__class__", ".", "the attributes are .T"),
     ],
 )
 def test_an_error_underlines_the_place_and_gives_the_remedy(model, underlined, remedy):
@@ -62,8 +59,8 @@ def test_an_error_underlines_the_place_and_gives_the_remedy(model, underlined, r
 
 
 def test_the_underline_allows_for_wide_letters():
-    marks = refusal(model="가중치*a + 2x").split("\n")[-1]
-    assert marks == " " * len("  " + "xx" * 3 + "*a + 2") + "^"
+    marks = refusal(model="가중치*a + x 2").split("\n")[-1]
+    assert marks == " " * len("  " + "xx" * 3 + "*a + x ") + "^"
 
 
 @pytest.mark.parametrize(
@@ -138,7 +135,7 @@ def test_a_function_of_a_large_number_is_left_unevaluated():
 
 
 PROPERTY = settings(max_examples=400, derandomize=True, deadline=None, database=None)
-CALLS = [*BY_SPELLING, *SHORTHANDS, *TENSOR_ARITY, "pow", "dot"]
+CALLS = list(CALLABLE)
 ATOMS = ["a", "w", "W", "x", "y", "yhat", "pi", "0", "1", "2", "0.5", "1e300", "1e-300"]
 OPERATORS = ["+", "-", "*", "/", "^", "@", "·", "<", "==", " and ", " or "]
 PIECES = [*CALLS, *ATOMS, *OPERATORS, *"(),.² \n\0", ".T", "not ", "np."]

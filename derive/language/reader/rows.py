@@ -1,0 +1,123 @@
+"""Books number their examples, as in x^{(i)}; a spec is about one row, which has none.
+
+So such an index is dropped, and a mean over it, (1/m) Σ_i, is the row's own term.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from derive.language.reader.subscripts import DELTAS, Subscripts, subscripted
+from derive.language.syntax import Node
+
+_COUNTS = ("m", "n", "N", "M")  # What books call the number of rows.
+_ONE_ROW = (
+    "a formula describes one row, and the loss is the mean over rows; write a sum over "
+    "rows as (1/m) Σ_i, with m nowhere else, or declare the data as matrices"
+)
+
+
+def row_letters(reader: Subscripts, tree: Node) -> set[str]:
+    """Find the indices that run over rows, and over no axis."""
+    names, rows, real = reader.names, set(), set(reader.bound)
+    summed = {_letter(node) for node in tree.walk() if node.kind == "sum"}
+    has_sum = any(node.text == "sum" for node in tree.walk()) or "" in summed
+    unsummed = set() if names.closed or has_sum else {"i", "n"} - summed
+    for node in tree.walk():
+        base, indices = subscripted(node)
+        name = reader.array_named(base).text
+        if node.kind == "applied":
+            rows |= {arg.text for arg in node.args[1:] if reader.is_letter(arg)}
+        if not indices or node.text == "[" or base.kind != "name" or name in DELTAS:
+            continue
+        letters = [index.text for index in indices if reader.is_letter(index)]
+        rank = len(names.shapes.get(name, ()))
+        for index in indices:  # As in f_{y_i}.
+            rows |= {inner.text for inner in subscripted(index)[1]}
+        if name in names.fixed or rank == 2:
+            real |= set(letters)
+        elif len(indices) > rank or node.text == "^" or set(letters) & unsummed:
+            rows |= set(letters[:1])
+    for node in tree.walk():
+        limits = {part.args[0].text for part in node.args if part.kind == "upto"}
+        if limits and limits == set(reader.axes_indexed(node, _letter(node))):
+            real.add(_letter(node))
+    return rows - real
+
+
+def _letter(total: Node) -> str:
+    ranges = [part for part in total.args[1:] if part.kind != "upto"]
+    return (ranges[0].args or ranges)[0].text if len(ranges) == 1 else ""
+
+
+@dataclass
+class Rows:
+    reader: Subscripts
+    letters: Collection[str]
+
+    def dropped(self, tree: Node) -> tuple[Node, bool | None]:
+        """Return one row's formula, and whether any sum over rows is a mean."""
+        sums = [node for node in tree.walk() if self.is_sum(node)]
+        if not sums:
+            return self.plain(tree), None
+        limits = {p.args[0].text for s in sums for p in s.args[1:] if p.kind == "upto"}
+        counts = (limits or set(_COUNTS)) - set(self.reader.names.shapes)
+        tree, powers = self.cancelled(tree, counts)
+        summed = {power for power, has_sum in powers if has_sum}
+        alone = {power for power, has_sum in powers if not has_sum}
+        if summed not in ({0}, {1}) or alone - {0}:
+            raise self.reader.formula.error(_ONE_ROW, sums[0])
+        if summed == {1} and alone and not self.reader.names.closed:
+            raise self.reader.formula.error(_ONE_ROW, sums[0])
+        return tree, summed == {0}
+
+    def is_sum(self, node: Node) -> bool:
+        if node.kind != "sum" or _letter(node):
+            return node.kind == "sum" and _letter(node) in self.letters
+        return len(node.args) == 1 and self.holds_letter(node)
+
+    def holds_letter(self, tree: Node) -> bool:
+        return any(n.kind == "name" and n.text in self.letters for n in tree.walk())
+
+    def plain(self, node: Node) -> Node:
+        args = [self.plain(arg) for arg in node.args]
+        if node.kind in ("index", "applied"):
+            args[1:] = [arg for arg in args[1:] if arg.text not in self.letters]
+            if node.kind == "index" and not args[1:]:
+                return args[0]
+        return replace(node, args=tuple(args))
+
+    def cancelled(
+        self, node: Node, counts: Collection[str]
+    ) -> tuple[Node, set[tuple[int, bool]]]:
+        """Take out the sums and the count m. For each term, give the power of m that
+        it had, a sum being m times a mean, and whether it had a sum."""
+        if node.kind == "name" and node.text in counts:
+            return node.becomes("number", text="1"), {(1, False)}
+        summed = self.is_sum(node)
+        if summed or node.kind not in ("+", "neg", "*", "·", "/", "beside"):
+            inner = node.args[0] if summed else node
+            nested = any(self.is_sum(n) or n.text in counts for n in inner.walk())
+            if nested or (not summed and self.holds_letter(node)):
+                raise self.reader.formula.error(_ONE_ROW, node)
+            return replace(self.plain(inner), bracketed=True), {(summed, summed)}
+        last = node.args[-1]
+        if node.kind == "/" and last.kind == "beside" and not last.bracketed:
+            return self.cancelled(self.reader.after_slash(node), counts)
+        found = [self.cancelled(arg, counts) for arg in node.args]
+        args, powers = [arg for arg, _ in found], found[0][1]
+        for _, others in found[1:]:
+            if node.kind == "+":
+                powers = powers | others
+                continue
+            has_sums = [any(s for _, s in each) for each in (powers, others)]
+            if has_sums[1] and (has_sums[0] or node.kind == "/"):
+                raise self.reader.formula.error(_ONE_ROW, node)
+            sign = -1 if node.kind == "/" else 1
+            powers = {(p + sign * q, s or t) for p, s in powers for q, t in others}
+        if node.kind not in ("+", "neg"):
+            keeps = int(node.kind == "/")
+            rest = [arg for arg in args[keeps:] if arg.form != ("number", "1")]
+            args = args[:keeps] + rest or args[:1]
+            if len(args) == 1:
+                return args[0], powers
+        return replace(node, args=tuple(args)), powers

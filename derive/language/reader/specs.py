@@ -1,0 +1,92 @@
+"""The formulas of a spec → their typed trees, read with what all of them say."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from derive.language.reader.parser import parse
+from derive.language.reader.spelling import LOWERED
+from derive.language.reader.tokens import Token, tokens
+from derive.language.reader.words import Vocabulary, loose
+from derive.language.syntax import Formula, Node
+
+_CODE = {
+    "name", "number", "raised", "transpose", "end", "**", "+", "-", "*", "/", "@", "·",
+    "(", ")", "[", "]", ",", "<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "|",
+}  # fmt: skip
+_ENDS = ("name", "number", "raised", "transpose", ")", "]")
+_NO_COLUMNS = (*"ijk", *"fgh", "Σ", "T")  # Unless they stand alone.
+_LEFT = re.compile(r"[^=<>!]{1,60}?:?=(?!=)")
+
+
+def without_left_side(formula: Formula) -> tuple[Formula, str]:
+    """Blank out the `h(x) =` before a formula, and return the name in it too."""
+    match = _LEFT.match(formula.text)
+    left = match[0].rstrip(":=") if match else ""
+    if not left or sum(map(left.count, "([{")) != sum(map(left.count, ")]}")):
+        return formula, ""
+    assert match
+    name, *rest = tokens(replace(formula, text=left))
+    if name.kind != "name" or rest[0].kind not in ("end", "(", "_", "**"):
+        return formula, ""
+    text = " " * match.end() + formula.text[match.end() :]
+    return replace(formula, text=text), re.split(f"[_{LOWERED}]", name.text)[0]
+
+
+def typed_trees(
+    formulas: Sequence[Formula],
+    ranks: Mapping[str, int],
+    needed: Collection[str],
+    functions: Collection[str] = (),
+    aliases: Mapping[str, str] | None = None,
+) -> tuple[list[Node], bool]:
+    """Parse a spec's formulas, and say whether they go beyond the notation of code.
+
+    If they do not, and name all that is `needed`, no word of theirs is cut.
+    """
+    typed = [tokens(formula) for formula in formulas]
+    words = {
+        token.text.replace(LOWERED, "")
+        for each in typed
+        for token in each
+        if token.kind == "name"
+    }
+    unused = set(needed) - words
+    books = bool(unused or aliases) or any(
+        "\\" in formula.text or _is_from_a_book(each, ranks, functions)
+        for formula, each in zip(formulas, typed, strict=True)
+    )
+    books |= "yhat" not in words and "y_hat" in words
+    columns = {word for word in words if len(word) == 1 and word not in _NO_COLUMNS}
+    columns = {word for word in columns if loose(word) not in map(loose, ranks)}
+    columns -= {
+        *functions,
+        *(aliases or ()),
+        *(w.lower() for w in ranks if ranks[w] == 2),
+    }
+    subscripted = (re.fullmatch(r"(?:y|yhat)([ijn])", loose(word)) for word in words)
+    vocabulary = Vocabulary(
+        {**dict.fromkeys({"y", "pi", *columns} - set(aliases or ()), 0), **ranks},
+        functions,
+        aliases or {},
+        applied={*(aliases or ()), "yhat"} if books else (),
+        unused=unused,
+        subscripts=frozenset("ijk").union(m[1] for m in subscripted if m),
+        books=books,
+    )
+    return [parse(formula, vocabulary) for formula in formulas], books
+
+
+def _is_from_a_book(
+    typed: Sequence[Token], ranks: Mapping[str, int], functions: Collection[str]
+) -> bool:
+    for before, token in zip([None, *typed], typed, strict=False):
+        follows = before is not None and before.kind in _ENDS
+        if token.kind not in _CODE or (token.kind in ("|", "[") and not follows):
+            return True
+        if before and follows and token.kind in ("name", "number", "("):
+            known = before.text in ranks or len(before.text) == 1
+            calls = before.kind == "name" and (before.text in functions or not known)
+            if token.kind != "(" or not calls:
+                return True
+    return False

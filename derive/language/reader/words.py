@@ -1,0 +1,283 @@
+"""Words → names. `θx`, `Wx` and `dw_i` are each several, unless the spec says not."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from derive.language import limits
+from derive.language.reader.spelling import ACCENTS, GREEK, LOWERED, respelt
+from derive.language.reader.tokens import Token, tokens
+from derive.language.syntax import Formula
+
+Piece = tuple[str, str]  # The kind of a token, and its text.
+_NAMED = {
+    **{letter: word for word, letter in GREEK.items()},
+    **{mark: word for word, mark in ACCENTS.items()},
+    **dict.fromkeys(f"_{LOWERED}", ""),
+}
+_SUMMED = re.compile(
+    rf"(?:[∑Σ]|\bsum)\u200b*(?:[_{LOWERED}]\{{?\s*([a-z])(?:[\s,]*([a-z])\b)?|([a-z])\b)"
+)
+_QUOTIENT = re.compile(r"(?<![a-z])d.{0,60}?(/|\}\s*\{)[\s(\u200b]*d|(?<![a-z])d\s*/")
+
+
+def loose(name: str) -> str:
+    """Spell alike the ways to type one name: θ and theta, w_1 and w₁, ŷ and y_hat."""
+    return "".join(_NAMED.get(c, c) for c in unicodedata.normalize("NFD", name))
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What the words of a formula may be.
+
+    Attributes:
+        ranks: The number of axes of each known name.
+        aliases: Other words for those names.
+        applied: Names that may be followed by what they depend on, as in J(θ).
+        unused: Declared names that no formula holds as a word of its own.
+        indices: Letters that are subscripts, beyond those of a formula's sums.
+        subscripts: Letters that are subscripts too, after an array's underscore.
+        books: The spec needs more than the notation of code, so words may be cut.
+        closed: The formula is a claim, in which no word is a new data column.
+        left: It is the left side of a claim.
+    """
+
+    ranks: Mapping[str, int] = field(default_factory=dict)
+    functions: Collection[str] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    applied: Collection[str] = ()
+    unused: Collection[str] = ()
+    indices: frozenset[str] = frozenset()
+    subscripts: Collection[str] = ()
+    books: bool = False
+    closed: bool = False
+    left: bool = False
+
+    @cached_property
+    def _loosely(self) -> dict[str, str]:
+        names = {name: name for name in self.ranks}
+        return {loose(word): name for word, name in {**self.aliases, **names}.items()}
+
+    def known(self, word: str) -> str:
+        """Return the name that a word spells, or ""."""
+        is_cut = word != word.strip(f"_{LOWERED}")
+        word = word if is_cut else word.replace(LOWERED, "")
+        if word in self.ranks or is_cut or not self.books:
+            return word * (word in self.ranks)
+        return self._loosely.get(loose(word), "")
+
+    def function(self, word: str) -> str:
+        """Return the function that a word spells, or ""."""
+        spellings = (word, GREEK.get(word), word.lower() * (len(word) > 2))
+        return next((each for each in spellings if each in self.functions), "") or ""
+
+    def rank(self, word: str) -> int:
+        """Count the axes of a name; w_j is a row of W if there is no w."""
+        return self.ranks.get(self.known(word) or self.known(word.title()), 0)
+
+
+def named_tokens(formula: Formula, vocabulary: Vocabulary) -> list[Token]:
+    """List a formula's tokens, with one for each name in a word."""
+    text = respelt(formula.text).text
+    summed = re.findall(_SUMMED, unicodedata.normalize("NFKC", text))
+    indices = vocabulary.indices.union(*summed) - {""}
+    differences = vocabulary.closed and bool(vocabulary.left or _QUOTIENT.search(text))
+    words = _Words(formula, replace(vocabulary, indices=indices), differences)
+    return list(words.of(tokens(formula)))
+
+
+@dataclass(frozen=True)
+class _Words:
+    formula: Formula
+    names: Vocabulary
+    differences: bool  # The formula holds a quotient such as dE/dw.
+
+    def of(self, typed: Sequence[Token]) -> Iterator[Token]:
+        place = 0
+        while place < len(typed):
+            marks = [token.kind for token in typed[max(0, place - 2) : place]]
+            before = "" if marks in (["∇", "_"], ["∂", "_"]) else "".join(marks[-1:])
+            token, place = typed[place], place + 1
+            if token.kind != "name":
+                yield token
+                continue
+            if label := self.label(token.text, typed[place : place + 6]):
+                base, mark, below = token.text.partition("_")
+                word, place = base + label[0] + mark + below, place + label[1]
+                token = token._replace(text=word, end=typed[place - 1].end)
+            pieces = self.pieces(token, before, typed[place])
+            for number, (kind, text) in enumerate(pieces):
+                spaced = token.spaced and not number
+                kind = "name" if kind in ("new", "word") else kind
+                yield Token(kind, text, token.start, token.end, spaced)
+
+    def label(self, word: str, after: Sequence[Token]) -> tuple[str, int] | None:
+        """Find the number of a layer, as in W^{[1]}, and count the tokens of it."""
+        kinds = {"number": "n", "name": "n", "**": "^", "raised": "r"}
+        shape = "".join(kinds.get(token.kind, token.kind[0]) for token in after)
+        match = re.match(r"\^(\{?[\[(]n[\])]\}?|\{n\}|n)|r", shape)
+        if not (self.names.books and match) or match[0].count("{") > match[0].count(
+            "}"
+        ):
+            return None
+        count = match.end() - (match[0].count("}") > match[0].count("{"))
+        label = next(t.text for t in after if t.kind in ("number", "name", "raised"))
+        base = word.partition("_")[0]
+        if not self.ends_in_name(base + label, len(label)):
+            return None
+        marked = "[" in match[0] or "{(" in match[0]
+        return (label, count) if marked or not self.ends_in_name(base, 0) else None
+
+    def ends_in_name(self, word: str, beyond: int) -> bool:
+        starts = range(min(len(word) - beyond, limits.NAME_LENGTH))
+        return any(self.names.known(word[start:]) for start in starts)
+
+    def pieces(self, token: Token, before: str, after: Token) -> list[Piece]:
+        names, word = self.names, token.text
+        whole = [("name", word.replace(LOWERED, ""))]
+        if len(word) > limits.NAME_LENGTH or before == "_":
+            return whole
+        if word == "d" and self.differences and after.kind not in ("end", ")", "*"):
+            return [("∂", word)]
+        if known := names.known(word):
+            derivative = names.left and word[0] == "d" and before in ("", "/")
+            return (derivative and self.cut(word, after, True)) or [("name", known)]
+        if before == "**" and word[0] == "T":
+            rest = word[1:]
+            if rest in ("x", "X") or (names.books and self.cut(rest, after)):
+                return [("name", "T"), *(self.cut(rest, after) or [("name", rest)])]
+        if not names.books or word in ("for", "otherwise") or names.function(word):
+            return whole
+        if pieces := self.cut(word, after):
+            return pieces if names.closed or self.is_meant(pieces, token) else whole
+        if self.differences and word[0] == "d" and before == "/":
+            return [("∂", "d"), ("name", word[1:])]
+        return whole
+
+    def cut(self, word: str, after: Token, derivative: bool = False) -> list[Piece]:
+        """Cut a word into the fewest pieces, with one new letter at most."""
+        best: dict[int, list[list[Piece]]] = {len(word): [[]]}
+        for start in reversed(range(len(word))):
+            ways = [
+                [*pieces, *rest]
+                for pieces, end in self.starts(word, start, after)
+                for rest in best.get(end, ())
+                if start or not derivative or pieces[0][0] == "∂"
+            ]
+            ways = [way for way in ways if _cost(way)[0] <= 1]
+            best[start] = sorted(ways, key=_cost)[:2]
+        first, *others = best.get(0) or [[]]
+        if others and _cost(others[0]) == _cost(first) and others[0] != first:
+            both = " or ".join(_spaced(way) for way in (first, others[0]))
+            at = Token("", "", max(0, after.start - len(word)), after.start)
+            raise self.formula.error(f"{word} has two readings; write {both}", at)
+        return first
+
+    def starts(
+        self, word: str, start: int, after: Token
+    ) -> Iterator[tuple[list[Piece], int]]:
+        """List what may stand at a place in a word, and where it ends."""
+        names, rest = self.names, word[start:]
+        for end in range(1, len(rest) + 1):
+            head, tail = rest[:end], rest[end:]
+            if tail and unicodedata.combining(tail[0]):
+                continue
+            kind, name = "name", names.known(head)
+            if not name and head in ("sum", "Σ"):
+                kind, name = "∑", head
+            elif not name and names.function(head):
+                called = after.kind not in ("end", "+", "-", "*", "/", ")", "}", ",")
+                if (called and not tail) or not tail[:1].isascii() or tail[:1] == "_":
+                    yield [("name", head)], start + end
+            elif not name and names.rank(head) == 2 and (tail or after.kind == "**"):
+                name = head
+            elif not name and len(head) == 1 and head.isalpha() and not names.closed:
+                kind, name = "new", head
+            if name:
+                yield [(kind, name)], start + end
+                for pieces, length in self.subscripts(name, tail):
+                    yield [(kind, name), *pieces], start + end + length
+        yield from self.marks(word, start)
+
+    def marks(self, word: str, start: int) -> Iterator[tuple[list[Piece], int]]:
+        """List the letters that are signs: the d of dw, and the T of a pasted XTX."""
+        names, rest = self.names, word[start:]
+        is_free = "d" not in names.ranks or self.differences
+        if names.closed and is_free and rest[0] == "d" and (not start or names.left):
+            yield [("∂", "d")], start + 1
+            if rest[1:2] == "2" and self.differences:
+                yield [("∂", "d"), ("raised", "2")], start + 2
+        if start and rest == "2" and names.left:
+            yield [("raised", "2")], start + 1
+        if rest[0] == "T" and "T" not in names.ranks and start:
+            if any(names.rank(word[i:start]) for i in range(start)):
+                yield [("transpose", "T")], start + 1
+        elif rest[0] == "_" and start and names.function(word[:start]):
+            yield [("_", "_")], start + 1
+            if rest[1:].isdigit():
+                yield [("_", "_"), ("number", rest[1:])], len(word)
+
+    def subscripts(self, name: str, tail: str) -> Iterator[tuple[list[Piece], int]]:
+        """List the subscripts with which the rest of a word may start."""
+        names, marked = self.names, tail[:1] in ("_", LOWERED)
+        if tail == "_":
+            yield [("_", "_")], 1
+        run = re.split(f"[_{LOWERED}]", tail[marked:])[0]
+        rank = 2 if loose(name) in ("delta", "I") else names.rank(name)
+        is_array = bool(rank) or name in ("y", "yhat")
+        free = names.closed and (marked or (names.left and rank))
+        is_tag = run.isdigit() or (name in names.applied and len(run) > 1)
+        if marked and run and (free or rank) and (names.known(run) or run == "y"):
+            yield [("_", "_"), ("name", names.known(run) or run)], len(run) + 1
+        elif marked and names.closed and is_tag:  # As in L_CE.
+            yield [("_", "_"), ("word", run)], len(run) + 1
+        for count in (1, 2):
+            letters = run[:count]
+            if (
+                len(letters) == count
+                and all(
+                    letter in names.indices
+                    or (marked and is_array and letter in names.subscripts)
+                    or (free and letter.isalpha() and place < max(1, rank) + marked)
+                    for place, letter in enumerate(letters)
+                )
+                and (marked or rank or name in ("sum", "Σ", "y", "yhat"))
+            ):
+                kind = "word" if letters[-1] in names.ranks else "letters"
+                kind = "letters" if letters[-1] in names.indices else kind
+                yield [("_", "_"), (kind, letters)], count + marked
+
+    def is_meant(self, pieces: list[Piece], token: Token) -> bool:
+        """Say whether a word of a spec is these pieces, and no data column."""
+        names = self.names
+        found = [text for kind, text in pieces if kind == "name"]
+        if any(name in names.unused for name in found) or pieces[0][0] == "∑":
+            return True
+        if any(kind == "_" for kind, _ in pieces):
+            return True
+        if _cost(pieces)[0] and (len(token.text) > 2 or not found):
+            return False
+        if len(pieces) == 1 or "\\" in self.formula.text:
+            return True
+        for name in found:
+            if names.rank(name) or names.function(name) or not token.text.isascii():
+                return True
+        raise self.formula.error(
+            f"{token.text} has two readings; write {_spaced(pieces)} for the product, "
+            f"or declare {token.text} under [data] for a column",
+            token,
+        )
+
+
+def _cost(pieces: list[Piece]) -> tuple[int, int, int]:
+    """Prefer no new letters, then few pieces, then plain subscripts."""
+    kinds = [kind for kind, _ in pieces]
+    doubtful = kinds.count("word")
+    counted = len(kinds) - kinds.count("_") + 2 * doubtful
+    return kinds.count("new"), counted, -kinds.count("∂") - kinds.count("letters")
+
+
+def _spaced(pieces: list[Piece]) -> str:
+    return " ".join(text for _, text in pieces).replace(" _ ", "_")
