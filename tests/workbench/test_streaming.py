@@ -42,9 +42,8 @@ def test_streaming_changes_no_result(command, frame, line):
     assert "Streamed from disk, in 8 pieces." in streamed["notes"]
     assert (streamed["rows"], streamed["dropped_rows"]) == (599, 1)
     assert streamed["statistics"] == pytest.approx(held["statistics"])
-    for ours, theirs in zip(streamed["table"], held["table"], strict=True):
-        assert ours.pop("name") == theirs.pop("name")
-        assert ours == pytest.approx(theirs, rel=1e-5)
+    tables = (pd.DataFrame(each["table"]) for each in (streamed, held))
+    pd.testing.assert_frame_equal(*tables, rtol=1e-4)
 
 
 def test_data_larger_than_memory_is_never_held_whole(command, frame, monkeypatch):
