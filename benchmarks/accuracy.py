@@ -16,6 +16,7 @@ from pathlib import Path
 
 from derive.driver import trainer_of
 from derive.language import load, problem_of
+from derive.language.differences import central_differences
 from derive.language.precision import Arithmetic, settle
 from derive.language.reference import Evaluation
 
@@ -66,21 +67,19 @@ def true_point(problem, z, y):
     """Difference the formula as typed, in as many digits as it takes."""
 
     def compute(arithmetic):
-        step = arithmetic.mp.ldexp(1, -arithmetic.bits // 4)
-        rows = [
-            Evaluation(
-                problem, {"z": arithmetic.number(z) + k * step, "y": y}, arithmetic
-            )
-            for k in (-1, 0, 1)
-        ]
-        low, middle, high = (row.error() for row in rows)
+        rows = []
+
+        def error(step):
+            rows.append(Evaluation(problem, {"z": z + step, "y": y}, arithmetic))
+            return rows[-1].error()
+
+        value, slope, curvature = central_differences(error, arithmetic)
         if rows[0].branches != rows[2].branches:
             return [arithmetic.mp.nan] * 3
         # Without its error, a difference of equal values would agree on 0.
         finer = Evaluation(problem, {"z": z, "y": y}, Arithmetic(arithmetic.bits + 32))
-        noise = abs(finer.error() - middle)
-        slope = (high - low + noise) / (2 * step)
-        return [middle, slope, (high - 2 * middle + low + noise) / step**2]
+        noise = arithmetic.mp.ldexp(abs(finer.error() - value), arithmetic.bits // 2)
+        return [value, slope + noise, curvature + noise]
 
     def text(value):
         if value is None or not isfinite(float(value)):

@@ -14,6 +14,7 @@ from derive.check.report import Check, counted, indexed, raised, written
 from derive.check.space import Point, Sample, Space
 from derive.check.survey import is_special
 from derive.language.declarations import Variable
+from derive.language.differences import central_differences
 from derive.language.precision import MOST_BITS, SLOW_BITS, Arithmetic, settle
 from derive.language.reference import Evaluation, flatten
 
@@ -249,17 +250,19 @@ def _truths(space: Space, point: Point, entries: list[int]) -> list[float | None
 
         def differences(arithmetic: Arithmetic) -> list[Any]:
             nonlocal kinked
-            step = arithmetic.mp.ldexp(abs(flat[entry]) or 1, -arithmetic.bits // 4 - 2)
-            errors, branches = [], []
-            for side in (-1, 0, 1):
+            branches = []
+
+            def error(step: Any) -> Any:
                 moved = flat.astype(object)
-                moved[entry] += side * step
+                moved[entry] += step
                 at = Evaluation(problem, point | space.split(moved), arithmetic)
-                errors.append(at.error())
+                value = at.error()
                 branches.append(at.branches)
-            down, middle, up = errors
+                return value
+
+            found = central_differences(error, arithmetic, abs(flat[entry]) or 1)
             kinked = not branches[0] == branches[1] == branches[2]
-            return [(up - down) / (2 * step), (up - 2 * middle + down) / step**2]
+            return [found.slope, found.curvature]
 
         first, second = settle(differences, most_bits)
         # On a branch the slope exists only if it does not jump, and the curvature may

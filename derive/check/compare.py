@@ -14,7 +14,7 @@ import numpy as np
 from derive.check.differences import Reference, is_rounding
 from derive.check.readings import Reading
 from derive.check.report import indexed
-from derive.check.space import Array, Sample, Space
+from derive.check.space import Array, Sample, Space, patterned
 
 TOLERANCE = 1e-8
 _MOST_GROUPS = 8
@@ -44,7 +44,9 @@ class Comparison:
         self._scale = np.where(flat == 0, 1, abs(flat))
         shape = (2, flat.size)
         signs = space.random.choice([-1, 1], shape)
-        self._random = signs * space.random.uniform(0.5, 1, shape) * self._scale
+        draws = map(space.split, signs * space.random.uniform(0.5, 1, shape))
+        parts = ({name: patterned(v) for name, v in draw.items()} for draw in draws)
+        self._random = np.array(list(map(space.flat, parts))) * self._scale
         self._directions: dict[int, Array] = {}
         self._all = np.arange(flat.size)
         self._places = space.split(self._all)
@@ -135,7 +137,10 @@ class Comparison:
             share = np.nan_to_num(share, posinf=0)
             share = np.where(share > _TINY, share / max(share.max(), _TINY), 1)
             lift = 1 / np.maximum(share, _LIFT ** (1 / order))
-            self._directions[order] = self._random * lift / lift.max()
+            # Whole powers of 2 keep a pattern that the module's rounding would not.
+            self._directions[order] = self._random * np.exp2(
+                np.log2(lift / lift.max()).round()
+            )
         return self._directions[order]
 
     def _name(self, entries: Sequence[Array]) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 
 from derive.check.space import Array, Point, Sample, Space
 from derive.language.functions import Entry
-from derive.language.precision import Arithmetic
+from derive.language.precision import Arithmetic, context
 from derive.language.reference import Evaluation, flatten
+from derive.language.repeats import each_distinct
 
 # A forward difference is off by about 2**-80, and a second one by 2**(160 - 288).
 _BITS = 288
@@ -92,13 +93,10 @@ class Reference:
     def _errors(self, directions: Sequence[Array], seed: int | None) -> Array:
         key = (seed, *(direction.tobytes() for direction in directions))
         if key not in self._known:
-            mp, moved = Arithmetic(_BITS).mp, {}
+            moved = {}
             if directions:
-                flat = self.space.flat(self.sample.rows[0]).astype(object)
-                for direction in directions:
-                    some = np.flatnonzero(direction)
-                    flat[some] += [mp.ldexp(float(d), _STEP) for d in direction[some]]
-                moved = self.space.split(flat)
+                flat = self.space.flat(self.sample.rows[0])
+                moved = self.space.split(each_distinct(_moved, flat, *directions))
             rows = [self._row(row | moved, seed).error() for row in self.sample.rows]
             self._known[key] = np.array(rows, object)
         return self._known[key]
@@ -106,6 +104,11 @@ class Reference:
     def _row(self, point: Point, seed: int | None) -> Evaluation:
         arithmetic = Arithmetic(_BITS) if seed is None else _Floats(seed)
         return Evaluation(self.space.problem, point, arithmetic)
+
+
+def _moved(entry: float, *directions: float) -> Any:
+    mp = context(_BITS)
+    return entry + mp.ldexp(mp.fsum(directions), _STEP)
 
 
 def is_rounding(gap: Any, size: float, compute: Callable[[int | None], Any]) -> Any:

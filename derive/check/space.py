@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from derive.language import Problem
 from derive.language import operations as op
 from derive.language.declarations import Variable
+from derive.language.repeats import LONG
 from derive.language.syntax import Node
 
 Array: TypeAlias = NDArray[Any]
@@ -19,6 +20,7 @@ Point: TypeAlias = dict[str, Array]  # every variable by name, for one row
 
 # Distinct sizes make a swap of two axes an error and not a coincidence.
 _SIZES = (3, 2, 4, 6, 7)
+_PERIOD = 13  # a prime, so that a wrong stride is unlikely to keep the pattern
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,9 @@ class Space:
         if not positive:
             value *= self.random.choice([-1, 1], shape)
         if shape and not symbol.rows:
-            value /= np.sqrt(shape[-1])  # so that a product with @ is about 1 too
+            # So that a product with @ is about 1 too. A pattern's terms do not cancel.
+            repeats = max(shape[-1] / _PERIOD, 1) if value.size > LONG else 1
+            value /= np.sqrt(shape[-1] * repeats)
         if symbol in op.covariances(self.problem.error.inlined):
             # A dominant diagonal makes it positive definite.
             np.fill_diagonal(value, (abs(value) + abs(value.T)).sum(0) / 2)
@@ -124,7 +128,14 @@ class Space:
                 room = min(high - low, max(2.0, abs(bound) / 10))
                 depth = room * self.random.uniform(0.1, 0.9, value.shape)
                 value = np.where(outside, bound + inward * depth, value)
-        return np.asarray(value)
+        return patterned(np.asarray(value))
+
+
+def patterned(array: Array) -> Array:
+    """Fill a long array with its first few entries, which mpmath can keep up with."""
+    if array.size <= LONG:
+        return array
+    return array[np.ix_(*(np.arange(length) % _PERIOD for length in array.shape))]
 
 
 def _levels(problem: Problem) -> dict[str, list[float]]:

@@ -9,6 +9,7 @@ from typing import Any
 import mpmath
 
 from derive.language.functions import Entry
+from derive.language.repeats import counted
 
 _PRECISIONS = (128, 192, 512, 1536, 1600, 4096, 4160)
 MOST_BITS = _PRECISIONS[-1]
@@ -74,7 +75,8 @@ class Arithmetic:
         return a * b if a and b else self.mp.zero
 
     def dot(self, a: Sequence[Any], b: Sequence[Any]) -> Any:
-        total = self.mp.fdot(a, b)
+        pairs = ((u if n == 1 else n * u, v) for n, u, v in counted(a, b))
+        total = self.mp.fdot(pairs)
         return total if self.mp.isint(total) else self._blur(total)
 
     def divide(self, a: Any, b: Any) -> Any:

@@ -16,6 +16,7 @@ from derive.language import functions as f
 from derive.language import operations as op
 from derive.language.precision import Arithmetic, Undefined
 from derive.language.problem import Problem
+from derive.language.repeats import LONG, counted, each_distinct
 from derive.language.syntax import COMPARISONS, Node
 
 _TESTS: dict[str, Callable[..., Any]] = {
@@ -148,7 +149,14 @@ class Evaluation:
         return self._each(partial(self._pointwise, kind), *args)
 
     def total(self, values: Iterable[Any]) -> Any:
-        return reduce(partial(self.each, "+"), values)
+        terms = list(values)
+        if len(terms) > LONG and np.ndim(terms[0]):
+            return np.vectorize(self.total, [object], signature="(n)->()")(
+                np.stack(terms, axis=-1)
+            )
+        if len(terms) > LONG:
+            terms = [count * term for count, term in counted(terms)]
+        return reduce(partial(self.each, "+"), terms)
 
     def _where(self, test: Node, first: Node, second: Node) -> Any:
         condition = self.value(test)
@@ -165,9 +173,7 @@ class Evaluation:
 
     def _each(self, operation: Callable[..., Any], *args: Any) -> Any:
         if any(isinstance(arg, np.ndarray | list) for arg in args):
-            arrays = (np.asarray(arg, dtype=object) for arg in args)
-            with np.errstate(all="ignore"):
-                return np.frompyfunc(operation, len(args), 1)(*arrays)
+            return each_distinct(operation, *args)
         return operation(*args)
 
     def _pointwise(self, kind: str, *args: Any) -> Any:

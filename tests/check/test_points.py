@@ -7,11 +7,15 @@ import sys
 import numpy as np
 import pytest
 
+from derive.calculus import Derivation
 from derive.check import check_module
 from derive.check.sampling import Sampler
 from derive.check.space import Space
 from derive.driver import trainer_of
+from derive.emit.loading import in_memory
+from derive.emit.module import source_of
 from derive.language import load, problem_of
+from derive.language.precision import Arithmetic
 
 
 def spec_of(model, params="a", loss="mse", **keys):
@@ -147,3 +151,23 @@ print(Sampler(Space(problem)).samples())
         for seed in "12"
     )
     assert first == second and b"Sample" in first
+
+
+def test_a_long_vector_is_checked_in_full_with_few_operations(monkeypatch):
+    problem = problem_of(load(model="tanh(w @ x)", loss="mse", params="w[3000]"))
+    source = source_of(Derivation(problem))
+    numbers, number = [], Arithmetic.number
+    monkeypatch.setattr(
+        Arithmetic, "number", lambda *args: numbers.append(1) or number(*args)
+    )
+    assert all(check.ok for check in check_module(problem, in_memory("long", source)))
+    assert len(numbers) < 6000  # One evaluation of every entry would take as many.
+
+    edit = (
+        "\n_right = gradient\n"
+        "def gradient(*args, **keys):\n"
+        "    return {'w': _right(*args, **keys).w * (1 + (np.arange(3000) == 2500))}\n"
+    )
+    checks = check_module(problem, in_memory("edited", source + edit))
+    [failure] = [check for check in checks if not check.ok]
+    assert "dE/dw[2500]" in failure.detail
