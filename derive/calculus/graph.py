@@ -11,7 +11,13 @@ import sympy
 
 from derive.calculus.ports import Port, Predictors, as_products
 from derive.calculus.program import Program, Stage
-from derive.calculus.stable import Form, canonical, canonical_reasons, is_positive
+from derive.calculus.stable import (
+    Form,
+    canonical,
+    canonical_reasons,
+    is_positive,
+    with_log_softmax,
+)
 from derive.calculus.stable.domain import Domain
 from derive.language import Problem
 from derive.language import functions as f
@@ -63,7 +69,7 @@ def graph_of(problem: Problem) -> Graph:
         name = step.symbol.name if step is not problem.error else ""
         data = {symbol: value for symbol, value in values.items() if not symbol.active}
         expr = predictors.extract(
-            as_products(step.expr.xreplace(data | mirrored)), name
+            as_products(with_log_softmax(step.expr.xreplace(data | mirrored))), name
         )
         written[step.symbol] = expr.xreplace(written)
         # Each step is rewritten on its own first, while its sums are still whole.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import sympy
 
 from derive.calculus.program import Program, Stage
-from derive.calculus.stable import canonical
+from derive.calculus.stable import canonical, stable_form
 from derive.language import functions as f
 from derive.language import operations as op
 from derive.language.quantities import (
@@ -88,7 +88,8 @@ class Predictors:
                 slot = term.parameter, term.transposed
                 designs[slot] = designs.get(slot, 0) + term.design / scale
             terms = (
-                Term(p, _safe(canonical(d)), flip) for (p, flip), d in designs.items()
+                Term(p, _safe(stable_form(canonical(d)).expr), flip)
+                for (p, flip), d in designs.items()
             )
             self.ports.append(Port(symbol, tuple(terms), expr))
             self._known[key] = symbol * scale / scales[0]

@@ -218,7 +218,7 @@ class Arranger:
         args = [self.tree(arg) for arg in expr.args]
         if expr.func in _SIGNS:
             sign = _SIGNS[expr.func]
-            if sign[0] == ">" and u.is_Atom and not expr.args[1].is_Atom:
+            if sign[0] == ">" and u.is_Atom and (u.is_Number or expr.args[1].args):
                 return node(sign.replace(">", "<"), *reversed(args))
             return node(sign, *args)
         if isinstance(expr, f.maximum | f.minimum) and u.is_Number:

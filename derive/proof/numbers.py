@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import reduce
 from itertools import product
 from typing import Any
 
 import numpy as np
-import sympy
 
+from derive.calculus.stable.values import applied
 from derive.language import functions as f
 from derive.language.precision import Arithmetic, Undefined, settle
 from derive.language.quantities import Expr, Quantity, Shape
@@ -71,25 +70,15 @@ class Numbers(NumericEntries):
 
     def pointwise(self, expr: Expr, place: Place) -> Any:
         a = self.arithmetic
-        if expr.is_Rational:
-            return a.number(Fraction(expr.p, expr.q))
-        if expr == sympy.pi:
-            return +a.mp.pi
         if isinstance(expr, f.where):
             return self.entry(
                 expr.args[1 + (not self.entry(expr.args[0], place))], place
             )
         args = [self.entry(arg, place) for arg in expr.args]
-        if expr.is_Add:
-            return reduce(a.add, args)
-        if expr.is_Pow:
-            return a.power(*args)
-        if not isinstance(expr, f.Pointwise):
-            raise Undefined
         if isinstance(expr, f.CONDITIONS):  # As data do, `y == 0.3` means the float.
             pairs = zip(expr.args, args, strict=True)
             args = [a.number(float(v)) if arg.is_Rational else v for arg, v in pairs]
-        return a.call(expr.entry, *args)
+        return applied(expr, args, a)
 
 
 def close(a: Any, b: Any) -> bool:

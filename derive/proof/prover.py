@@ -1,6 +1,6 @@
 """Prove that two expressions are equal, for axes of any length."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -13,9 +13,7 @@ from derive.proof.claims import Claim
 from derive.proof.entries import Parts, Place
 from derive.proof.normal_form import NormalForm
 from derive.proof.polynomials import Index
-from derive.proof.ratios import Ratio, TooLarge
-
-_MOST_CLEARED = 3  # Matrices that are tried as multipliers, on either side.
+from derive.proof.ratios import Field, Ratio, TooLarge
 
 
 @dataclass(frozen=True)
@@ -38,49 +36,49 @@ class Proof:
 
 def prove(claim: Claim) -> Proof | None:
     """Show that both sides have one normal form in every case; None is no verdict."""
-    proof, inverted = _directly(claim)
-    for cleared, matrices in () if proof else _cleared(claim, inverted):
-        if proof := _directly(cleared)[0]:
-            invertible = tuple(dict.fromkeys((*matrices, *proof.invertible)))
-            return replace(proof, invertible=invertible, partial=True)
-    return proof
-
-
-def _cleared(claim: Claim, inverted: list[Expr]) -> Iterator[tuple[Claim, list[Expr]]]:
-    """Multiply both sides by matrices that they invert, as in Woodbury's identity."""
-    matrices = [Value(each, axes_of(each)) for each in inverted[:_MOST_CLEARED]]
-    lefts = [m for m in matrices if claim.axes and m.axes == claim.axes[:1] * 2]
-    rights = [m for m in matrices if m.axes == claim.axes[1:] * 2]
-    for right, left in product([None, *rights], [None, *lefts]):
-        sides = [Value(side, claim.axes) for side in (claim.truth, claim.right)]
-        sides = [op.matmul.on(left, side) if left else side for side in sides]
-        sides = [op.matmul.on(side, right) if right else side for side in sides]
-        if used := [each.expr for each in (left, right) if each]:
-            yield replace(claim, truth=sides[0].expr, right=sides[1].expr), used
-
-
-def _directly(claim: Claim) -> tuple[Proof | None, list[Expr]]:
-    """Return a proof if there is one, and the matrices that were inverted."""
     labels = any(each.symbol.values for each in claim.problem.data)
     attempts = [(False, True)]
     for discrete, splits_kinks in attempts:
         setting = replace(_setting(claim), discrete=discrete, splits_kinks=splits_kinks)
         try:
             if _holds(claim, setting):
-                proof = Proof(
-                    tuple(dict.fromkeys(setting.kinks.values())),
-                    frozenset(setting.ranges),
-                    frozenset(setting.values),
-                    tuple(dict.fromkeys(setting.invertible.values())),
-                    setting.partial,
-                )
-                return proof, []
+                return _proof(setting)
         except (TooLarge, RecursionError):
             if splits_kinks and setting.kinks:
                 attempts.append((discrete, False))
         if (labels or setting.indexed) and (True, True) not in attempts:
             attempts.append((True, True))
-    return None, list(dict.fromkeys(setting.invertible.values()))
+    return _by_clearing(claim, list(dict.fromkeys(setting.invertible.values())))
+
+
+def _by_clearing(claim: Claim, inverted: list[Expr]) -> Proof | None:
+    """Multiply both sides by matrices that they invert, as for Woodbury's identity."""
+    matrices = [Value(each, axes_of(each)) for each in inverted]
+    lefts = [m for m in matrices if m.axes == claim.axes[:1] * 2]
+    rights = [m for m in matrices if m.axes == claim.axes[1:] * 2]
+    algebra = Field()  # One budget for all attempts.
+    with suppress(TooLarge, RecursionError):
+        for right, left in list(product([None, *rights], [None, *lefts]))[1:]:
+            sides = [Value(side, claim.axes) for side in (claim.truth, claim.right)]
+            sides = [op.matmul.on(left, side) if left else side for side in sides]
+            sides = [op.matmul.on(side, right) if right else side for side in sides]
+            setting = replace(_setting(claim), algebra=algebra, partial=True)
+            setting.invertible |= {m: m.expr for m in (left, right) if m}
+            if _holds(
+                replace(claim, truth=sides[0].expr, right=sides[1].expr), setting
+            ):
+                return _proof(setting)
+    return None
+
+
+def _proof(setting: Setting) -> Proof:
+    return Proof(
+        tuple(dict.fromkeys(setting.kinks.values())),
+        frozenset(setting.ranges),
+        frozenset(setting.values),
+        tuple(dict.fromkeys(setting.invertible.values())),
+        setting.partial,
+    )
 
 
 def always_has_sign(claim: Claim, expr: Expr, signs: tuple[int, ...]) -> bool:

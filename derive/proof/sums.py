@@ -18,6 +18,7 @@ from derive.proof.signs import possible_signs
 from derive.proof.terms import Bound, connected, powers, split, without
 
 _MOST_INDICES = 12  # Past this many, an inner sum stays as it is.
+_TERM_WORK = 8  # Naming indices costs this many products of terms, for each pair.
 
 
 def length(field: Field, axis: str | int) -> Ratio:
@@ -43,7 +44,7 @@ def _of_term(bound: Bound, term: Ratio) -> Ratio:
     """Add up a term in which the indices are connected."""
     field, key = term.field, (bound, term)
     if key not in field.memo:
-        field.spend(len(bound) ** 2)
+        field.spend(_TERM_WORK * len(bound) ** 2)
         results = (rule(bound, term) for rule in _RULES)
         field.memo[key] = next(result for result in results if result is not None)
     total: Ratio = field.memo[key]
