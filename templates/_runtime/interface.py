@@ -20,13 +20,12 @@ from .derivatives.objective import Objective
 from .derivatives.region import Region, penalty_weights, region_of
 from .derivatives.tasks import total, weighed
 from .evaluate import LARGEST_HESSIAN, prepare
-from .fitting import fit_problem, known_values
+from .fitting import MOST_FOR_NEWTON, fit_problem, known_values
 from .layout import Layout, by_name, layout_of
 from .model import Column, Model
 from .options import DESCENTS, FitOptions, Settings, settings_of
 from .parameters import NAMING, Naming, ParamsLike, feature_names, identifier
 from .result import UNRECORDED, Fit, FitError, Uncertainty
-from .solvers.strategy import MOST_FOR_NEWTON
 from .starts.start import Start
 from .uncertainty import by_row, observed
 from .uncertainty.covariance import covariance_of

@@ -5,47 +5,50 @@ from math import inf
 
 import numpy as np
 
-from .derivatives.objective import Objective
+from .certificate.verdict import End, Verdict
+from .data.blocks import Block
+from .data.labels import LISTED, listed
+from .derivatives.objective import SURVEYED, Objective
 from .model import Array
 from .options import DESCENTS
-from .solvers.progress import End, Outcome
+from .parameters import spoken
+from .solvers.run import Run
 
-LISTED = 8
+GROWN = 1e4  # times its start: an entry that has run off, if nothing else is to blame
+EXTREME = 1e100  # an entry that is well on its way out of the range of a float
+FAR = 20  # times its range: an input so far from 0 makes exp(rate*input) extreme
+LEVEL = 1e-9  # of the loss: a change that counts as none
+DIFFERENT = 1e-3  # the share by which a rival's entry must differ to be named
 
 
-def listed(names: Sequence[str]) -> str:
-    """Return the first few names, and how many more there are."""
-    more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
-    return ", ".join(names[:LISTED]) + more
-
-
-def undefined(objective: Objective, outcome: Outcome) -> str:
+def undefined(objective: Objective, verdict: Verdict) -> str:
     """Say where the loss is not finite at the start."""
     objective.rows.check()
-    row = objective.first_bad_row(outcome.x)
+    row = objective.first_bad_row(verdict.x)
     where = "overflows" if row is None else f"is not finite in row {row}"
-    return (
-        f"the loss or a derivative of it {where} at the start; check that the data "
-        "lies in the formula's domain, or give another start"
-    )
+    remedy = "check that the data lies in the formula's domain, or give another start"
+    shift = _far_input(objective)
+    return f"the loss or a derivative of it {where} at the start; {shift or remedy}"
 
 
 def describe(
-    objective: Objective, outcome: Outcome, method: str, losses: Sequence[float]
+    run: Run, verdict: Verdict, searched: int, passes: int, rivals: Sequence[Array]
 ) -> str:
-    """Return the message of a fit that had these losses on its way."""
-    layout = objective.layout
-    unit = "epoch" if method in DESCENTS else "iteration"
-    count = f"{len(losses)} {unit}{'' if len(losses) == 1 else 's'} of {method}"
-    names = () if outcome.involved is None else layout.labels(outcome.involved)
-    match outcome.end:
-        case End.MINIMUM if names:
-            return (
-                f"converged after {count}; redundant, so that other values fit as "
-                f"well: {listed(names)}"
-            )
+    """Return a fit's message. The search for a start took `searched` iterations."""
+    layout, losses = run.objective.layout, run.monitor.losses
+    unit = "epoch" if run.method in DESCENTS else "iteration"
+    count = f"{_counted(len(losses), unit)} of {run.method}"
+    if run.method not in DESCENTS:
+        before = searched + run.monitor.aside
+        count += f" (and {before:,} to find a start; " if before else " ("
+        count += f"{_counted(passes, 'pass')} over the data)"
+    match verdict.end:
         case End.MINIMUM:
-            return f"converged after {count}"
+            said = f"converged after {count}"
+            if verdict.involved is not None and verdict.involved.any():
+                names = listed(layout.labels(verdict.involved))
+                said += f"; redundant, so that other values fit as well: {names}"
+            return said + "".join(_rival(run, verdict.x, rival) for rival in rivals[:1])
         case End.STOPPED:
             return f"stopped by the callback after {count}"
         case End.EPOCHS:
@@ -53,52 +56,107 @@ def describe(
             return f"not converged after {count}" + "; the loss rose in the last" * rose
         case End.DIVERGED:
             return (
-                f"{method} diverged by epoch {len(losses) + 1}; try "
-                f"learning_rate={outcome.rate:.2g}, or method='auto', which needs none"
+                f"{run.method} diverged by epoch {run.attempts[-1].iterations}; try "
+                f"learning_rate={run.safe_rate:.2g}, or method='auto', which needs none"
             )
-        case End.RUNAWAY if layout.model.classifies and objective.l2 is not None:
+        case End.LIMIT:
             return (
-                "no minimum: the loss falls for ever as parameters that l2 leaves free "
-                "grow; check that the target has rows of every class, or add bounds"
+                f"not converged after {count}; raise max_iterations, give another "
+                "start, or add bounds or a penalty"
             )
-        case End.RUNAWAY if layout.model.classifies and (
-            layout.one_port or layout.random
-        ):
-            return (
-                "no minimum: the classes are separable, wholly or in part, so the loss "
-                f"falls for ever as these grow: {listed(names)}; add a penalty such "
-                "as l2=1e-4, or bounds"
-            )
-        case End.RUNAWAY:
-            return (
-                "no minimum here: the loss is on a plateau, or falls for ever as these "
-                f"run off to infinity: {listed(names)}; give another start or none, "
-                "bounds or a penalty, or simplify the model"
-            )
-    if outcome.end is End.STALLED and (edge := _at_open_bounds(objective, outcome.x)):
+    return _refusal(run.objective, verdict, run.start) or (
+        f"stalled on a plateau or ridge after {count}; give another start, or add "
+        "bounds or a penalty"
+    )
+
+
+def _counted(number: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{plural * (number != 1)}"
+
+
+def _rival(run: Run, x: Array, rival: Array) -> str:
+    entries = np.flatnonzero(
+        abs(rival - x) > DIFFERENT * np.maximum(abs(rival), abs(x))
+    )
+    values = [f"{run.objective.layout.label(int(i))} = {rival[i]:.4g}" for i in entries]
+    return f"; another solution fits as well, with {listed(values)}"
+
+
+def _refusal(objective: Objective, verdict: Verdict, start: Array) -> str | None:
+    """Name the cause of there being no minimum, if one can be seen."""
+    layout, x, involved = objective.layout, verdict.x, verdict.involved
+    if shift := _far_input(objective):
+        extreme = layout.labels(
+            (abs(x) > EXTREME) | ((x != 0) & (abs(x) < 1 / EXTREME))
+        )
+        who = listed(extreme or layout.labels(layout.spread("linear"))) or "a parameter"
+        return f"no minimum was found: {who} would exceed the range of a float; {shift}"
+    if involved is None or not involved.any():
+        involved = abs(x) > GROWN * np.where(start == 0, 1, abs(start))
+    if not involved.any():
+        return None
+    if edge := _at_open_bounds(objective, x, involved):
         return (
             f"no minimum: the loss falls towards a bound of {listed(edge)} on which it "
             "is undefined; give bounds a little further in, or use a simpler model"
         )
-    cause = (
-        "not converged" if outcome.end is End.LIMIT else "stalled on a plateau or ridge"
-    )
-    remedy = "raise max_iterations, " * (outcome.end is End.LIMIT)
-    if names:
-        count += f", with these running off to infinity: {listed(names)}"
+    names = listed(layout.labels(involved))
+    endless = verdict.end in (End.RUNAWAY, End.PLATEAU)
+    if layout.model.classifies and (layout.one_port or layout.random) and endless:
+        if objective.l2 is not None:
+            return (
+                "no minimum: the loss falls for ever as parameters that l2 leaves free "
+                "grow; check that the target has rows of every class, or add bounds"
+            )
+        return (
+            "no minimum: the classes are separable, wholly or in part, so the loss "
+            f"falls for ever as these grow: {names}; add a penalty such as l2=1e-4, "
+            "or bounds"
+        )
     return (
-        f"{cause} after {count}; {remedy}give another start, or add bounds or a penalty"
+        "no minimum here: the loss is on a plateau, or falls for ever as these run off "
+        f"to infinity: {names}; the data may not fix them, so give another start or "
+        "none, bounds or a penalty, or simplify the model"
     )
 
 
-def _at_open_bounds(objective: Objective, x: Array) -> list[str]:
-    """Return the entries pressed against a bound that lies outside the domain."""
-    region, names = objective.region, []
-    if region is None:
-        return []
-    for limit in (region.low, region.high):
-        for entry in np.flatnonzero(np.abs(x - limit) < 1e-4)[:LISTED]:
-            there = np.where(np.arange(len(x)) == entry, limit, x)
-            if objective.value_and_gradient(there)[0] == inf:
+def _far_input(objective: Objective) -> str | None:
+    """Say to shift an input that a rate multiplies, if it lies far from zero."""
+    model = objective.layout.model
+    located = {
+        role.column for role in model.roles if role.kind in ("location", "threshold")
+    }
+    rates = {role.column for role in model.roles if role.kind in ("rate", "width")}
+    for place, column in enumerate(model.data):
+        if column.name in rates - located:
+
+            def values(block: Block, place: int = place) -> list[Array]:
+                return [block.data[place]]
+
+            u = np.concatenate(
+                objective.rows.sample(SURVEYED).reduce(values), axis=None
+            )
+            if abs(u).min() > FAR * np.ptp(u) > 0:
+                name = spoken(column.name)
+                return (
+                    f"measure {name} from its first value, by writing "
+                    f"({name} - {u.min():g}) for {name}"
+                )
+    return None
+
+
+def _at_open_bounds(objective: Objective, x: Array, involved: Array) -> list[str]:
+    """Return the entries whose loss falls towards a bound outside the domain."""
+    region, value, names = objective.region, objective.value(x), []
+    for limit in () if region is None else (region.low, region.high):
+        for entry in np.flatnonzero(involved & np.isfinite(limit))[:LISTED]:
+            on, nearer, away = (
+                objective.value_and_gradient(
+                    np.where(np.arange(len(x)) == entry, limit + (x - limit) * share, x)
+                )[0]
+                for share in (0, 0.1, 1e12)
+            )
+            if on == inf and nearer <= value + LEVEL * abs(value) < away:
                 names.append(objective.layout.label(int(entry)))
     return names

@@ -23,14 +23,14 @@ def gain_left(model, fit, *data):
 @pytest.fixture
 def passes(monkeypatch):
     """The tasks that have run over all the rows."""
-    seen, reduce = [], runtime.blocks.Table.reduce
+    seen, reduce = [], runtime.Table.reduce
 
     def counting(table, task, *args, **named):
         if table.count == ROWS:
             seen.append(task.func.__name__)
         return reduce(table, task, *args, **named)
 
-    monkeypatch.setattr(runtime.blocks.Table, "reduce", counting)
+    monkeypatch.setattr(runtime.Table, "reduce", counting)
     return seen
 
 
@@ -43,7 +43,7 @@ def test_sorted_rows_in_mixed_units_need_few_passes(build, rng, passes, name):
     order = np.argsort(y)
     x, y = (x.cumsum(axis=1) + 5)[order] * [1, 1e3, 1e-3, 1], y[order]
     fit = build(name).fit(x, y)
-    assert set(passes) == {"sums"} and len(passes) <= 8
+    assert set(passes) <= {"sums", "error"} and len(passes) <= 8
     assert gain_left(build(name), fit, x, y) < 1e-11
     assert fit.loss == pytest.approx(build(name).loss(fit.params, x, y), rel=1e-11)
 
@@ -53,7 +53,7 @@ def test_weights_that_are_nearly_zero_cost_no_hessian(build, rng, passes):
     x[: ROWS // 2, :20], y[: ROWS // 2] = -x[ROWS // 2 :, :20], y[ROWS // 2 :]
     x[: ROWS // 2, 20:] = x[ROWS // 2 :, 20:]  # by symmetry, half the weights are 0
     fit = build("logistic").fit(x, y)
-    assert set(passes) == {"sums"} and abs(fit.params.w[:20]).max() < 1e-6
+    assert set(passes) <= {"sums", "error"} and abs(fit.params.w[:20]).max() < 1e-6
 
 
 def test_a_class_and_a_column_that_a_sample_misses(build, rng):
@@ -131,11 +131,8 @@ def test_a_sample_does_not_hide_a_runaway_in_rows_of_little_weight(build, rng):
             build("poisson").fit(x, y, sample_weight=rng.lognormal(0, 3, 7000))
 
 
-def test_a_borrowed_hessian_does_not_vouch_for_saturated_rows(build, rng, monkeypatch):
+def test_a_sample_does_not_vouch_for_saturated_rows(build, rng):
     x = np.c_[rng.normal(size=7000), np.arange(7000) % 700 == 0]
     y = (rng.random(7000) < 0.5) * (1 - x[:, 1])
-    strategy = runtime.solvers.strategy
-    overshot = np.array([0, -1e4, 0.0]), strategy.Curvature(np.eye(3) / 4)
-    monkeypatch.setattr(strategy, "_from_samples", lambda *_: overshot)
     with pytest.raises(runtime.FitError, match="separable"):
-        build("logistic").fit(x, y)
+        build("logistic").fit(x, y, start={"w": [0, -1e4], "b": 0})

@@ -5,7 +5,6 @@ import pytest
 from sklearn import datasets
 
 from derive.runtime import runtime
-from derive.templates._runtime.solvers import lapack, subproblem
 
 FitError = runtime.FitError
 
@@ -48,12 +47,6 @@ def test_a_single_class_is_named_as_the_cause_despite_l2(build, overlapping):
     x, y = overlapping
     with pytest.raises(FitError, match="every class"):
         build("logistic").fit(x, 0 * y, l2=1)
-
-
-def test_a_singular_step_is_no_step_and_no_minimum(decay, decaying, monkeypatch):
-    monkeypatch.setattr(subproblem, "solve", lambda a, b: lapack.solve(0 * a, b))
-    with pytest.raises(FitError, match="stalled"):
-        decay.fit(*decaying, start={"a": 1, "k": 1, "c": 0})
 
 
 def test_a_start_at_which_the_loss_underflows_is_no_minimum(build):

@@ -6,16 +6,18 @@ the columns of a very wide design. Their columns only lose what the others expla
 beside an intercept, that centres them.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.blocks import Block, Rows
+from ..data.blocks import Block
 from ..model import Array
 from .design import apply, products, pull, squares
-from .tasks import Point
+from .tasks import Point, port_curvatures
 
 WIDEST = 1000  # columns of one term that are whitened together
 # A Gram matrix shows singular values down to the root of its rounding error. A second
@@ -24,6 +26,7 @@ WIDEST = 1000  # columns of one term that are whitened together
 RESOLVED = 1e-13
 WELL_CONDITIONED = 1e-6
 DEPENDENT = 1e-13  # below this share of the largest, a singular value is rounding
+EXTREME = 2.0**600  # brings back a column whose squares leave the range of a float
 
 
 @dataclass(frozen=True)
@@ -109,42 +112,61 @@ class Basis:
         return not dependent and bool(self.diagonal.all())
 
 
+class Designs(NamedTuple):
+    """The ports' designs over some rows. With `by_row`, a row weighs as it curves."""
+
+    point: Point
+    reduce: Callable[..., Any]
+    total: float
+    by_row: bool
+
+    def mean(self, task: Callable[..., Array], port: int, *more: Any) -> Array:
+        """Return the mean of a task that takes a point, a port, `more` and a block."""
+        task = partial(task, self.point, port, *more)
+        if self.by_row:
+            task = partial(_by_curvature, task, self.point, port)
+        return np.asarray(self.reduce(task) / self.total)
+
+
 def basis_of(
-    point: Point, rows: Rows, curvatures: list[float], l2: Array, cornered: Array
+    designs: Designs, curvatures: list[float], l2: Array, cornered: Array, dense: bool
 ) -> Basis:
     """Whiten each port's design, given its typical curvature and the `l2` weights."""
-    layout = point.layout
+    layout = designs.point.layout
     diagonal, ports = np.zeros(layout.size), []
     for port, places in enumerate(layout.ports):
         widths = [term.shape[1] for term in layout.terms[port]]
-        widest = 1 if rows.sparse else WIDEST
-        own = np.repeat(widths, widths) > widest
+        own = np.repeat(widths, widths) > (WIDEST if dense else 1)
         own |= (cornered[places] | (layout.uses[places] > 1)).any(axis=0)
         own |= len(own) == 1
         ridge = l2[places].max(axis=0) / curvatures[port]
-        whitening, spread = _whiten(point, rows, port, own, ridge)
+        whitening, spread = _whiten(designs, port, own, ridge)
         ports.append(whitening)
-        np.add.at(
-            diagonal, places, np.tile(curvatures[port] * spread, (len(places), 1))
-        )
+        spread = np.tile(curvatures[port] * spread, len(places))
+        diagonal += np.bincount(places.ravel(), spread, layout.size)
     return Basis(ports, diagonal)
 
 
 def _whiten(
-    point: Point, rows: Rows, port: int, own: Array, ridge: Array
+    designs: Designs, port: int, own: Array, ridge: Array
 ) -> tuple[Whitening | None, Array]:
     """Return a port's coordinates, and the mean square of each new column."""
-    spread = rows.reduce(partial(column_moments, point, port))[1] / rows.total + ridge
-    own = own | (spread == 0)
+    spread = designs.mean(column_moments, port)[1] + ridge
+    lengths = np.sqrt(spread)
+    for factor, lost in ((EXTREME, spread < 1 / EXTREME), (1 / EXTREME, spread == inf)):
+        if (lost & ~own).any():
+            rescaled = designs.mean(_scaled_squares, port, factor)
+            lengths[lost] = np.sqrt(rescaled[lost]) / factor
+    own = own | (lengths == 0)
     mixed, kept = np.flatnonzero(~own), np.flatnonzero(own)
-    if not mixed.size or not np.isfinite(spread).all():
+    if not mixed.size or not np.isfinite(lengths).all():
         return None, spread
-    lengths = np.sqrt(spread[mixed])
+    lengths = lengths[mixed]
     mix = np.zeros((len(mixed), len(own)))
     mix[np.arange(len(mixed)), mixed] = 1 / lengths
     floor = RESOLVED
     for first in (True, False):
-        moments = rows.reduce(partial(_moments, point, port, mix, kept)) / rows.total
+        moments = designs.mean(_moments, port, mix, kept)
         values, vectors = np.linalg.eigh(moments[: len(mixed)] + mix * ridge @ mix.T)
         dependent = values <= floor * max(values[-1], 1)
         turn = vectors.T / np.sqrt(np.where(dependent, floor, values))[:, None]
@@ -159,7 +181,7 @@ def _whiten(
     left = spread[kept] - (explained**2).sum(axis=1)
     spread[kept] = np.maximum(left, RESOLVED * spread[kept])
     spread[mixed] = 1.0
-    places = point.layout.ports[port]
+    places = designs.point.layout.ports[port]
     return Whitening(places, mixed, kept, mix[:, mixed], explained, dependent), spread
 
 
@@ -167,6 +189,19 @@ def column_moments(point: Point, port: int, block: Block) -> Array:
     """Sum each column of a port's design, and in a second row its square."""
     design, weight = point.designs(block)[port], block.weight[None]
     return np.vstack([pull(design, weight), pull(squares(design), weight)])
+
+
+def _scaled_squares(point: Point, port: int, factor: float, block: Block) -> Array:
+    design = [piece * factor for piece in point.designs(block)[port]]
+    return np.asarray(pull(squares(design), block.weight[None])[0])
+
+
+def _by_curvature(
+    task: Callable[[Block], Array], point: Point, port: int, block: Block
+) -> Array:
+    point.designs(block)  # so that the copy shares them
+    weight = block.weight * port_curvatures(point, block)[port]
+    return task(replace(block, weight=weight))
 
 
 def _moments(point: Point, port: int, mix: Array, kept: Array, block: Block) -> Any:

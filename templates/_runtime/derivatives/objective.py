@@ -1,18 +1,19 @@
 """What the solvers minimise: the mean loss and its penalties, over a flat vector."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf, isfinite, isnan, nan
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.blocks import GOLDEN, Block, Rows
+from ..data.blocks import Block, Rows
 from ..data.columns import SHORT_DOT
 from ..layout import Layout
 from ..model import Array
 from . import tasks
-from .basis import Basis, basis_of
+from .basis import Basis, Designs, basis_of
 from .design import by_entry
 from .region import Region
 from .tasks import Point
@@ -28,6 +29,22 @@ class Taylor(NamedTuple):
     hessian: Array
 
 
+class Iterate(NamedTuple):
+    """A point at which the objective has been measured."""
+
+    x: Array
+    value: float
+    gradient: Array
+    hessian: Any = None
+
+
+@dataclass(slots=True)
+class Tally:
+    """How many rows all passes have visited."""
+
+    rows: int = 0
+
+
 @dataclass(slots=True)
 class Objective:
     """A model on some rows. Call its methods with NumPy's warnings off."""
@@ -38,7 +55,9 @@ class Objective:
     region: Region | None = None
     l2: Array | None = None
     widths: tuple[Any, ...] = ()  # to which the kinks are rounded off
-    basis: Basis | None = None  # of `local`'s derivatives, if not the user's
+    basis: Basis | None = None  # of `taylor`'s derivatives, if not the user's
+    reach: float = inf  # as `Point` has it
+    tally: Tally = field(default_factory=Tally)  # shared with its samples and copies
 
     @property
     def least_squares(self) -> bool:
@@ -46,14 +65,10 @@ class Objective:
         model = self.layout.model
         return model.residuals is not None and not (model.quadratic or self.widths)
 
-    @property
-    def bends(self) -> bool:
-        """Whether a level valley can curve, so that it looks flat only from within."""
-        return not (self.layout.one_port or self.least_squares or self.widths)
-
     def at(self, x: Array) -> Point:
         """Return what a task needs to run at x."""
-        return Point(self.layout, self.layout.split(x), self.constants, self.widths)
+        values = self.layout.split(x)
+        return Point(self.layout, values, self.constants, self.widths, None, self.reach)
 
     def penalty(self, x: Array) -> float:
         """Return what `l1` and `l2` add to the loss."""
@@ -62,13 +77,13 @@ class Objective:
 
     def value(self, x: Array) -> float:
         """Return the objective, which is infinite outside the formula's domain."""
-        summed = self.rows.reduce(partial(tasks.error, self.at(x)), first_order=True)
+        summed = self.reduce(partial(tasks.error, self.at(x)), first_order=True)
         value = summed / self.rows.total + self.penalty(x)
         return inf if isnan(value) else value
 
     def value_and_gradient(self, x: Array) -> tuple[float, Array]:
         """Return the objective and its gradient, as `Taylor` has them."""
-        packed = self.rows.reduce(partial(tasks.sums, self.at(x)), first_order=True)
+        packed = self.reduce(partial(tasks.sums, self.at(x)), first_order=True)
         packed /= self.rows.total
         gradient = packed[:-1]
         if self.l2 is not None:
@@ -77,22 +92,25 @@ class Objective:
             gradient[self.region.fixed] = 0
         return self._checked(packed, x), gradient
 
+    def iterate(self, x: Array) -> Iterate:
+        """Return a point with its value and its gradient by the user's coordinates."""
+        return Iterate(x, *self.value_and_gradient(x))
+
     def taylor(self, x: Array, exact: bool = True) -> Taylor:
         """Return the Hessian too, or unless `exact` Gauss-Newton's if there is one."""
         if exact or not self.least_squares:
-            packed = self.mean(tasks.second_order, x)
-        else:
-            packed = self.mean(
-                tasks.gauss_newton, x, 2 * self.layout.model.residual_scale
-            )
-            packed[-1, -1] /= 2
+            return self.penalised(self.mean(tasks.second_order, x), x)
+        packed = self.mean(tasks.gauss_newton, x, 2 * self.layout.model.residual_scale)
+        packed[-1, -1] /= 2
+        return self.penalised(packed, x)
+
+    def penalised(self, packed: Array, x: Array) -> Taylor:
+        """Add the penalties to a bordered Hessian, in place, and take it apart."""
         gradient, hessian = packed[-1, :-1], packed[:-1, :-1]
-        if self.l2 is not None and self.basis is not None:
-            gradient += self.basis.backward(self.l2 * x)
-            hessian += self.basis.matrix.T * self.l2 @ self.basis.matrix
-        elif self.l2 is not None:
-            gradient += self.l2 * x
-            hessian += np.diag(self.l2)
+        if self.l2 is not None:
+            pull = self.l2 * x
+            gradient += pull if self.basis is None else self.basis.backward(pull)
+            hessian += self.in_basis(self.l2)
         if (
             self.region is not None
             and (fixed := np.flatnonzero(self.region.fixed)).size
@@ -101,13 +119,48 @@ class Objective:
             packed[fixed, fixed] = 1
         return Taylor(self._checked(packed.ravel(), x), gradient, hessian)
 
+    def in_basis(self, diagonal: Array) -> Array:
+        """Return a diagonal matrix of the user's coordinates as one of the basis."""
+        if self.basis is None:
+            return np.diag(diagonal)
+        return np.asarray(self.basis.matrix.T * diagonal @ self.basis.matrix)
+
+    def shares(self, hessian: Array, step: Array) -> Array:
+        """Return |H[j, j]|·step[j]² for each of the user's coordinates."""
+        if self.basis is None:
+            return np.asarray(abs(hessian.diagonal() * step * step))
+        moves = self.basis.inverse * step
+        return np.asarray(abs((hessian @ moves * moves).sum(axis=0)))
+
     def mean(self, task: Any, x: Array, factor: float = 1.0) -> Array:
         """Return the mean of a second-order task over the rows, in the basis."""
         layout, mix = self.layout, self.basis.mix if self.basis else None
-        point = Point(layout, layout.split(x), self.constants, self.widths, mix)
-        packed: Array = self.rows.reduce(partial(task, point))
+        values = layout.split(x)
+        point = Point(layout, values, self.constants, self.widths, mix, self.reach)
+        packed: Array = self.reduce(partial(task, point))
         packed *= factor / self.rows.total
         return packed
+
+    def reduce(self, task: Any, merge: Any = add, first_order: bool = False) -> Any:
+        """Make one pass over the rows, and count it."""
+        self.tally.rows += self.rows.count
+        return self.rows.reduce(task, merge, first_order=first_order)
+
+    def decrease(
+        self, here: Iterate, there: Iterate, step: Array, noise: float
+    ) -> float:
+        """Return how far the objective fell over a step in the gradients' coordinates.
+
+        A value near 1e20 cannot show a fall of 1. Within its `noise` the slopes at the
+        two ends decide, as in Hager and Zhang's approximate Wolfe conditions (2005).
+        """
+        fall = here.value - there.value
+        if not abs(fall) <= noise:
+            return fall
+        fall = -float((here.gradient + there.gradient).dot(step)) / 2
+        if self.region is not None:
+            fall += float(self.region.l1 @ (abs(here.x) - abs(there.x)))
+        return fall
 
     def _checked(self, packed: Array, x: Array) -> float:
         # The dot product is the quicker test, but it can overflow by itself.
@@ -133,44 +186,37 @@ class Objective:
             return self
         return replace(self, rows=self.rows.sample(count))
 
-    def basis_at(self, x: Array, rows: Rows | None = None) -> Basis:
-        """Return coordinates in which the Hessian near x is roughly the identity."""
-        size = self.layout.size
-        survey = self.rows.sample(SURVEYED)
-        typical = survey.reduce(partial(_curvatures, self.at(x))) / survey.total
+    def basis_at(self, x: Array, *, dense: bool = False, by_row: bool = False) -> Basis:
+        """Return coordinates in which the Hessian near x is roughly the identity.
+
+        Args:
+            dense: Mix the columns of sparse data too.
+            by_row: Weigh each row by its curvature, in place of a typical one.
+        """
+        size, point = self.layout.size, self.at(x)
+        typical = np.ones(len(self.layout.ports))
+        if not by_row:
+            survey = self.rows.sample(SURVEYED)
+            typical = survey.reduce(partial(_curvatures, point)) / survey.total
         return basis_of(
-            self.at(x),
-            rows or self.rows,
+            Designs(point, self.reduce, self.rows.total, by_row),
             [float(c) if 0 < c < inf else 1.0 for c in typical],
             np.zeros(size) if self.l2 is None else self.l2,
             np.zeros(size, bool) if self.region is None else self.region.cornered,
+            dense or not self.rows.sparse,
         )
 
-    def whitened(self, x: Array) -> "Objective":
+    def whitened(self, x: Array, sparse_too: bool = False) -> "Objective":
         """Return the objective with derivatives that collinearity cannot blur."""
         single = all(places.shape[1] == 1 for places in self.layout.ports)
-        if single or self.rows.sparse or self.basis is not None:
+        if single or self.basis is not None or (self.rows.sparse and not sparse_too):
             return self  # nothing to mix, or mixing would make the data dense
-        return replace(self, basis=self.basis_at(x))
+        return replace(self, basis=self.basis_at(x, dense=True))
 
     def first_bad_row(self, x: Array) -> int | None:
         """Return the first row whose error or slope is not finite at x."""
         found = self.rows.reduce(partial(_first_bad_row, self.at(x)), np.fmin)
         return None if np.isnan(found) else int(found)
-
-
-def port_curvatures(point: Point, block: Block) -> list[Array]:
-    """Return a measure of each port's curvature in each row, from one probe."""
-    _, _, hessian_vector = point.run("curvature", block)
-    layout, rows, found = point.layout, len(block.weight), []
-    for port, shape in enumerate(layout.port_shapes):
-        # Signs in no pattern, since softmax is flat where its entries move together.
-        signs = np.where(
-            np.arange(len(layout.ports[port])) * GOLDEN % 1 < 0.5, 1.0, -1.0
-        )
-        change = hessian_vector(*tasks.unit_direction(layout, port, signs))[port]
-        found.append(np.abs(signs @ by_entry(change, shape, rows)) / len(signs))
-    return found
 
 
 def _curvatures(point: Point, block: Block) -> Array:
@@ -179,7 +225,10 @@ def _curvatures(point: Point, block: Block) -> Array:
     size = tasks.total(np.abs(errors), block) / block.weight.sum()
     found = []
     for by_row, slope, shape in zip(
-        port_curvatures(point, block), slopes, point.layout.port_shapes, strict=True
+        tasks.port_curvatures(point, block),
+        slopes,
+        point.layout.port_shapes,
+        strict=True,
     ):
         steepness = (by_entry(slope, shape, len(by_row)) ** 2).mean(axis=0)
         suggested = tasks.total(steepness, block) / (2 * size)

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..data.columns import as_numbers
-from ..data.inputs import parameter_value
-from ..layout import Layout, by_name
+from ..data.values import given_bounds, given_values
+from ..layout import Layout
 from ..model import Array
-from ..parameters import spoken
 
 
 @dataclass(frozen=True)
@@ -68,24 +66,28 @@ def region_of(
     if not (declared or fixed or l1) and bounds is None:
         return None
     low, high = layout.spread("low") * 1.0, layout.spread("high") * 1.0
-    limits = {} if bounds is None else by_name(layout.model, bounds, "bounds")
-    for which, name in enumerate(layout.names):
-        where = layout.slices[which]
-        if name in limits:
-            least, most = _pair(limits[name], spoken(name), layout.shapes[which])
-            low[where] = np.maximum(low[where], least)
-            high[where] = np.minimum(high[where], most)
-        if not np.all((low <= high) & (low < inf) & (high > -inf)):
+    if bounds is not None:
+        least, most = given_bounds(layout, bounds)
+        low, high = np.maximum(low, least), np.minimum(high, most)
+        if (empty := ~((low <= high) & (low < inf) & (high > -inf))).any():
             raise ValueError(
-                f"the bounds of {spoken(name)} leave it no value; give (low, high) "
-                "in that order, and within the spec's own min and max"
+                f"the bounds of {layout.labels(empty)[0]} leave it no value; give "
+                "(low, high) in that order, and within the spec's own min and max"
             )
-        if name in fixed:
-            value = parameter_value(layout, which, fixed[name], "fixed").ravel()
-            if np.any((value < low[where]) | (value > high[where])):
-                raise ValueError(f"{spoken(name)} is fixed outside its bounds")
-            low[where] = high[where] = value
+    if fixed:
+        values, held = given_values(layout, fixed, "fixed")
+        if (outside := held & ((values < low) | (values > high))).any():
+            raise ValueError(f"{layout.labels(outside)[0]} is fixed outside its bounds")
+        low[held] = high[held] = values[held]
     return Region(low, high, penalty_weights(layout, l1, "l1"))
+
+
+def holding(region: Region | None, entries: Array, x: Array) -> Region:
+    """Return a region in which some more entries are fixed at their values in x."""
+    if region is None:
+        region = Region(np.full(len(x), -inf), np.full(len(x), inf), np.zeros(len(x)))
+    low, high = np.where(entries, x, region.low), np.where(entries, x, region.high)
+    return Region(low, high, region.l1)
 
 
 def penalty_weights(layout: Layout[Any], strength: float, name: str) -> Array:
@@ -97,15 +99,3 @@ def penalty_weights(layout: Layout[Any], strength: float, name: str) -> Array:
             "has none; write the penalty into the loss"
         )
     return np.asarray(penalised * float(strength))
-
-
-def _pair(given: Any, name: str, shape: tuple[int, ...]) -> list[Array]:
-    try:
-        low, high = given
-        sides = (-inf if low is None else low, inf if high is None else high)
-        return [np.broadcast_to(as_numbers(s, name), shape).ravel() for s in sides]
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"the bounds of {name} must be (low, high), each None, a number or an "
-            f"array of its shape, not {given!r}"
-        ) from None

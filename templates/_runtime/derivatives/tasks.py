@@ -6,12 +6,12 @@ sent to wherever the rows are.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
+from math import inf, prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.blocks import Block
+from ..data.blocks import GOLDEN, Block
 from ..layout import Layout
 from ..model import Array, Kernel
 from .design import (
@@ -38,10 +38,18 @@ class Point(NamedTuple):
     # For each port, a matrix that mixes the rows of its design. Second derivatives,
     # and the gradient that comes with them, are then by the mixed coefficients.
     mix: Sequence[Array | None] | None = None
+    reach: float = inf  # in widths; rows further from a kink see it as it is
 
     def run(self, kernel: str, block: Block, *more: Any) -> Any:
         """Call one of the model's kernels on a block."""
-        layout, values, constants, widths, _ = self
+        layout, values, constants, widths, _, reach = self
+        if reach < inf and kernel == "curvature":
+            pairs = zip(
+                widths, self._replace(widths=()).run("kinks", block), strict=True
+            )
+            widths = tuple(
+                width * (abs(kink) <= reach * width) for width, kink in pairs
+            )
         function = getattr(layout.model.rounded if widths else layout.model, kernel)
         return function(*values, *block.data, *constants, *widths, *more)
 
@@ -83,7 +91,23 @@ def sums(point: Point, block: Block) -> Array:
 
 def second_order(point: Point, block: Block) -> Array:
     """Return the Hessian, bordered by the gradient, with the error in the corner."""
+    return _second_order(point, block, *point.run("curvature", block))
+
+
+def evidence(point: Point, block: Block) -> Array:
+    """Return what `second_order` and `scores` do, stacked, from one kernel call."""
     errors, slopes, hessian_vector = point.run("curvature", block)
+    second = _second_order(point, block, errors, slopes, hessian_vector)
+    return np.array((second, _outer(point, slopes, 0.0, _squared(block))))
+
+
+def _second_order(
+    point: Point,
+    block: Block,
+    errors: Any,
+    slopes: Sequence[Any],
+    hessian_vector: Kernel,
+) -> Array:
     ports = point.designs(block)
     if point.layout.narrow and len(ports[0]) == 1 and not block.sparse:
         (curvature,), (slope,) = hessian_vector(1.0), slopes
@@ -117,8 +141,11 @@ def gauss_newton(point: Point, block: Block) -> Array:
 def scores(point: Point, block: Block) -> Array:
     """Return the outer products of the rows' weighted gradients, bordered."""
     _, slopes, _ = point.run("curvature", block)
-    squared = replace(block, weight=block.weight**2)
-    return _outer(point, slopes, 0.0, squared)
+    return _outer(point, slopes, 0.0, _squared(block))
+
+
+def _squared(block: Block) -> Block:
+    return replace(block, weight=block.weight**2) if block.weighted else block
 
 
 def _outer(point: Point, slopes: Sequence[Any], last: Any, block: Block) -> Array:
@@ -177,6 +204,29 @@ def unit_direction(layout: Layout[Any], port: int, entries: Array) -> list[Any]:
     shape = layout.port_shapes[port]
     direction[port] = entries.reshape(*shape, 1) if shape else float(entries[0])
     return direction
+
+
+def own_curvatures(
+    layout: Layout[Any], hessian_vector: Kernel, rows: int
+) -> list[Array]:
+    """Return the size of each port's own curvature, as (K, rows), from one probe each.
+
+    It is exact for a port of one entry, and otherwise an estimate of the diagonal.
+    """
+    found = []
+    for port, shape in enumerate(layout.port_shapes):
+        # Signs in no pattern, since softmax is flat where its entries move together.
+        signs = np.where(np.arange(prod(shape)) * GOLDEN % 1 < 0.5, 1.0, -1.0)
+        change = hessian_vector(*unit_direction(layout, port, signs))[port]
+        found.append(np.abs(by_entry(change, shape, rows)))
+    return found
+
+
+def port_curvatures(point: Point, block: Block) -> list[Array]:
+    """Return one number for each port's curvature in each row."""
+    hessian_vector = point.run("curvature", block)[2]
+    each = own_curvatures(point.layout, hessian_vector, len(block.weight))
+    return [entries.mean(axis=0) for entries in each]
 
 
 def _hessian(

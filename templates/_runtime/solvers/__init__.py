@@ -1,1 +1,1 @@
-"""Minimisers of an `Objective`, one algorithm a file."""
+"""Solvers, which propose points. `attempts` lists which run, and in what order."""

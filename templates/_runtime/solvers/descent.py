@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
+from ..certificate.certify import certify
+from ..certificate.verdict import End, Verdict
 from ..derivatives.objective import Objective
 from ..model import Array
 from ..options import Settings
-from .damped import damped_newton
 from .epochs import Epochs
-from .progress import End, Monitor, Outcome
+from .monitor import Interrupt, Monitor
 from .rates import SURVEYED, stable_rate
 
 ADAM_RATE = 0.01
@@ -18,28 +20,27 @@ DEFAULT_STEPS = 10_000  # sets the epochs where none are asked for
 FEWEST_EPOCHS, MOST_STOCHASTIC_EPOCHS = 10, 1000
 BLOWN = 1e6  # times the loss at the start
 RISING = 5  # last epochs in which a loss above its start grew ever faster
-TOLERANCE = 1e-10  # the gain left, as a share of the loss, that counts as converged
+TOLERANCE = 1e-10  # the gain left, in the loss's unit, at which descent stops
+EXACT = 1e-12  # of the first loss: a unit so small is that of an exact fit
 TRIAL_EPOCHS = 30
-JUDGED = 1000  # the most parameters for which the Hessian judges convergence
+RETRY = 1.2  # times the epochs so far, before the certificate is asked again
+
+
+class Descent(NamedTuple):
+    """How a descent ended, and the learning rate that it last used."""
+
+    verdict: Verdict
+    rate: float | None
 
 
 def descend(
     objective: Objective, x: Array, monitor: Monitor, settings: Settings
-) -> Outcome:
-    """Run the epochs from x. After divergence, the outcome's rate is one that works."""
-    outcome = _run(objective, x, monitor, settings)
-    if outcome.end is End.DIVERGED:
-        outcome.rate = _working_rate(objective, x, settings, outcome.rate or 0.0)
-    return outcome
-
-
-def _run(
-    objective: Objective, x: Array, monitor: Monitor, settings: Settings
-) -> Outcome:
+) -> Descent:
+    """Run the epochs from x."""
     epochs = Epochs(objective, settings)
     value, gradient = epochs.measure(x)
     if value == inf:
-        return Outcome(x, value, End.UNDEFINED)
+        return Descent(Verdict(x, value, End.UNDEFINED), None)
     chosen = settings.learning_rate is None
     rate = first_rate = settings.learning_rate or _first_rate(epochs, x)
     tolerance = settings.tolerance or TOLERANCE
@@ -61,7 +62,8 @@ def _run(
             epochs.velocity, epochs.square = np.zeros(len(x)), np.zeros(len(x))
             continue
         if blown:
-            return Outcome(*best, End.DIVERGED, rate=rate)
+            monitor.aside += 1  # It ran, though it has no place in the history.
+            return Descent(Verdict(*best, End.DIVERGED), rate)
         if chosen and not epochs.whole and found > value:
             rises += 1  # the noise of the batches has caught up with the progress
             rate = first_rate / (1 + rises / 2)
@@ -69,16 +71,22 @@ def _run(
         x, value, gradient = trial, found, slope
         values.append(value)
         best = (x, value) if value <= best[1] else best
-        monitor.record(x, value)
-        if idle and (len(values) > count or (early and len(values) > 1.2 * judged)):
+        try:
+            monitor.record(x, value)
+        except Interrupt as interrupt:
+            return Descent(interrupt.verdict, rate)
+        if idle and (len(values) > count or (early and len(values) > RETRY * judged)):
             judged = len(values)
-            if _at_minimum(objective, x, tolerance, scale):
-                return Outcome(x, value, End.MINIMUM, rate=rate)
+            verdict = certify(objective, x)
+            # The loss may have stopped falling before the estimates have their digits.
+            close = not verdict.gain > tolerance * max(verdict.unit, EXACT * scale)
+            if verdict.converged and close:
+                return Descent(verdict, rate)
     growth = np.diff(values[-RISING - 1 :])
     runaway = len(growth) == RISING and growth[0] > 0 and (np.diff(growth) > 0).all()
     if runaway and epochs.whole and value > values[0] + 1e-9 * abs(values[0]):
-        return Outcome(*best, End.DIVERGED, rate=rate)
-    return Outcome(x, value, End.EPOCHS, rate=rate)
+        return Descent(Verdict(*best, End.DIVERGED), rate)
+    return Descent(Verdict(x, value, End.EPOCHS), rate)
 
 
 def _first_rate(epochs: Epochs, x: Array) -> float:
@@ -96,25 +104,7 @@ def _default_epochs(epochs: Epochs) -> int:
     return min(max(needed, FEWEST_EPOCHS), MOST_STOCHASTIC_EPOCHS)
 
 
-def _at_minimum(objective: Objective, x: Array, tolerance: float, scale: float) -> bool:
-    """Tell a minimum from a crawl: Newton's method must find nothing more to gain."""
-    value, gradient = objective.value_and_gradient(x)
-    if value == 0 and not gradient.any():
-        return True
-    allowed = tolerance * max(abs(value), 1e-12 * scale)
-    if len(x) > JUDGED:
-        return False
-    if objective.region is None:
-        # Batches can settle into a cycle, from which one plain step would still gain.
-        sample = objective.sample(max(20 * len(x), 1000))
-        bend = gradient @ sample.taylor(x).hessian @ gradient
-        if (gradient @ gradient) ** 2 > 20 * allowed * bend > 0:
-            return False
-    best = damped_newton(objective.whitened(x), x, Monitor(), damping=0, iterations=8)
-    return best.converged and value - best.value <= allowed
-
-
-def _working_rate(
+def working_rate(
     objective: Objective, x: Array, settings: Settings, failed: float
 ) -> float:
     """Return a round rate that lowers the loss over some trial epochs."""
@@ -124,7 +114,7 @@ def _working_rate(
     for _ in range(12):
         rate = float(f"{rate:.2g}")
         trial = replace(settings, learning_rate=rate, epochs=count, tolerance=None)
-        outcome = _run(sample, x, Monitor(), trial)
+        outcome = descend(sample, x, Monitor(sample), trial).verdict
         if outcome.end is not End.DIVERGED and outcome.value <= sample.value(x):
             break
         rate /= 4

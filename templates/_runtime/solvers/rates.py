@@ -7,8 +7,8 @@ import numpy as np
 
 from ..data.blocks import Block
 from ..derivatives.design import squares
-from ..derivatives.objective import Objective, port_curvatures
-from ..derivatives.tasks import Point
+from ..derivatives.objective import Objective
+from ..derivatives.tasks import Point, port_curvatures
 from ..model import Array
 
 POWER_STEPS = 20

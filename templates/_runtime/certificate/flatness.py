@@ -1,0 +1,116 @@
+"""Whether a flat direction is a redundancy of the model, or a plateau.
+
+A redundancy is flat wherever the parameters are, as with collinear columns or a*b. On
+a plateau the rows would tell the parameters apart elsewhere, and have fallen silent.
+"""
+
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from ..data.blocks import Block
+from ..derivatives import tasks
+from ..derivatives.design import by_entry
+from ..derivatives.objective import SURVEYED, Objective
+from ..derivatives.products import port_moves
+from ..derivatives.rounding import TINY
+from ..derivatives.tasks import Point
+from ..model import Array
+from .evidence import scattered
+from .margins import meets_margins
+
+# Shares of what the rows would answer if nothing cancelled, as squares.
+EXACT = 1e-24  # rounding, so the direction is flat in all its digits
+HEARD = 1e-9  # far more than the error of a computed direction
+MUTED = 1e-6  # of that which is heard elsewhere
+FACTORS = (1 / 30, 30, 1e-3, 1e3, 1e-6, 1e6)  # by which to look elsewhere
+DISTINCT = 1e-11  # an eigenvalue that is well clear of counting as flat
+
+
+class Flat:
+    """A flat direction at x, and how the rows answer a move along it, port by port."""
+
+    def __init__(self, objective: Objective, x: Array, direction: Array) -> None:
+        self._objective, self._x, self._direction = objective, x, direction
+        self._moved, self._heard, self._dead = self._answers(x)
+
+    @property
+    def exact(self) -> bool:
+        """Whether it is flat beyond doubt, and not just too weak for a Gram matrix."""
+        return bool((self._heard <= EXACT).all())
+
+    def is_plateau(self, involved: Array, nullity: int | None) -> bool:
+        """Tell a plateau, given the entries involved and how many ways are flat."""
+        objective, x, layout = self._objective, self._x, self._objective.layout
+        lost = self._dead & (self._moved > EXACT)
+        # Where every linear predictor is zero, no row is saturated.
+        origin = x.copy()
+        for places in layout.ports:
+            origin[places] *= places.shape[1] == 1 and not layout.one_port
+        elsewhere = self._answers(origin)[1]
+        lost |= (elsewhere > HEARD) & (self._heard < MUTED * elsewhere)
+        if layout.random:  # A network can spare some of its units.
+            lost &= [involved[places].all() for places in layout.ports]
+        if lost.any():
+            return not meets_margins(
+                objective.sample(SURVEYED), x, np.flatnonzero(lost)
+            )
+        if layout.one_port or layout.random or nullity is None:
+            return False
+        rank = int(involved.sum()) - nullity
+        return _rank_rises(objective.sample(SURVEYED), x, involved, rank)
+
+    def _answers(self, x: Array) -> tuple[Array, Array, Array]:
+        """Return by port: how far it moves, how much rows notice, and if none can."""
+        uncancelled = self._direction * scattered(len(x), seed=2)
+        task = partial(_answers, self._objective.at(x), (self._direction, uncancelled))
+        found, own, typical = self._objective.reduce(task)
+        # What rows with the port's usual slope and curvature would make of such a move.
+        possible = np.fmax(own, own[:, :1] * typical / typical[:, :1])
+        shares = np.where(possible > TINY, found / possible, 0)
+        dead = own[:, 1:] <= TINY + EXACT * possible[:, 1:]
+        return shares[:, 0], shares[:, 1:].max(axis=1), dead.all(axis=1)
+
+
+def _answers(point: Point, directions: tuple[Array, ...], block: Block) -> Array:
+    """Sum the squares of each port's move, and of its effects on error and slope.
+
+    That is done for each direction, and last for a move of 1 in every row.
+    """
+    layout, rows = point.layout, len(block.weight)
+    _, slopes, hessian_vector = point.run("curvature", block)
+    found = np.zeros((len(directions) + 1, len(slopes), 3))
+    for direction, by_port in zip(directions, found, strict=False):
+        moves = port_moves(point, direction, block)
+        for port, shape in enumerate(layout.port_shapes):
+            if moves[port].any():
+                alone = [move * (other == port) for other, move in enumerate(moves)]
+                error = by_entry(slopes[port] * moves[port], shape, rows).sum(axis=0)
+                slope = by_entry(hessian_vector(*alone)[port], shape, rows)
+                by_port[port] = [
+                    np.square(e).sum() for e in (moves[port], error, slope)
+                ]
+    curvatures = tasks.own_curvatures(layout, hessian_vector, rows)
+    for port, shape in enumerate(layout.port_shapes):
+        slope, curvature = by_entry(slopes[port], shape, rows), curvatures[port]
+        found[-1, port] = slope.size, np.square(slope).sum(), np.square(curvature).sum()
+    return found
+
+
+def _rank_rises(objective: Objective, x: Array, involved: Array, rank: int) -> bool:
+    """Tell whether the rows inform more directions once a parameter is rescaled."""
+    parts = [where for where in objective.layout.slices if involved[where].any()]
+    for factor, where in product(FACTORS, parts):
+        probe = x.copy()
+        scaled = np.where(x[where] == 0, 1, x[where]) * factor
+        probe[where] = np.where(involved[where], scaled, x[where])
+        task = partial(tasks.scores, objective.at(probe))
+        scores = objective.reduce(task)[:-1, :-1][involved][:, involved]
+        if np.isfinite(scores).all():
+            own = scores.diagonal()
+            size = np.sqrt(np.where(own > TINY, own, np.inf))
+            values = np.linalg.eigvalsh(scores / size / size[:, None])
+            if np.count_nonzero(values > DISTINCT) > rank:
+                return True
+    return False

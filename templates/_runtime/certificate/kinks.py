@@ -1,0 +1,51 @@
+"""How narrow a rounded kink must be for its minimum to stand for the true one.
+
+A rounded kink's slope lies between those of its two sides. So where the rounded loss
+is stationary, a subgradient of the true loss vanishes within a width of the point.
+"""
+
+from functools import partial
+from math import sqrt
+
+import numpy as np
+
+from ..data.blocks import Block
+from ..derivatives.objective import SURVEYED, Objective
+from ..derivatives.tasks import Point
+from ..model import Array
+from .regular import OFFSET
+
+REACH = 1000  # widths, beyond which a rounded slope is within 1e-6 of the true one
+FINEST = 1e-13  # of a row's distance at the origin; an exact fit leaves no other scale
+
+
+def kink_distances(objective: Objective, x: Array) -> Array:
+    """Return the median distance of the rows from each kink, or 1 if that is 0."""
+    point = objective.at(x)._replace(widths=())
+    blocks = objective.rows.sample(SURVEYED).reduce(partial(_distances, point))
+    medians = np.array(
+        [np.median(np.concatenate(kink)) for kink in zip(*blocks, strict=True)]
+    )
+    return np.where(medians > 0, medians, 1.0)
+
+
+def widest_roundings(objective: Objective, x: Array) -> Array:
+    """Return the widths that move a minimum by no more than the offset allows."""
+    share = OFFSET * sqrt(min(len(x) / objective.rows.count, 1.0))
+    finest = FINEST * kink_distances(objective, 0 * x)
+    return np.asarray(np.fmax(share * kink_distances(objective, x), finest))
+
+
+def touches_a_kink(objective: Objective, x: Array) -> bool:
+    """Tell whether any row is within reach of the rounding."""
+    point = objective.at(x)._replace(widths=())
+    return bool(objective.reduce(partial(_within_reach, point, objective.widths)))
+
+
+def _distances(point: Point, block: Block) -> list[list[Array]]:
+    return [[np.abs(kink).ravel() for kink in point.run("kinks", block)]]
+
+
+def _within_reach(point: Point, widths: tuple[float, ...], block: Block) -> int:
+    pairs = zip(point.run("kinks", block), widths, strict=True)
+    return sum(int(np.any(np.abs(kink) <= REACH * width)) for kink, width in pairs)

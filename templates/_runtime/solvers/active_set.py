@@ -1,0 +1,64 @@
+"""The step that minimises a convex quadratic model within a region."""
+
+from math import isnan
+
+import numpy as np
+
+from ..derivatives.region import Region
+from ..model import Array
+
+
+def best_step(
+    gradient: Array, hessian: Array, x: Array, region: Region | None
+) -> tuple[Array, float]:
+    """Return the step, and how much the model and `l1` fall along it."""
+    if region is None or not region.l1.any():
+        step = np.linalg.solve(hessian, -gradient)
+        if isnan(fall := -float(step.dot(gradient)) / 2):
+            raise np.linalg.LinAlgError("Singular matrix")
+        if region is None or not region.on_limit(x + step).any():
+            return step, fall
+    size = np.sqrt(hessian.diagonal())
+    unit = hessian / size / size[:, None]
+
+    def gain(step: Array) -> float:
+        kinks = region.l1 @ (np.abs(x + step) - np.abs(x))
+        return -float(step @ (gradient + hessian @ step / 2) + kinks)
+
+    # An active-set method that changes many entries a round where that gains, and
+    # otherwise one, which always does.
+    point, step, gained = x, np.zeros(len(x)), 0.0
+    solved = None
+    for _ in range(20 + 4 * len(x)):  # Few entries enter and leave more than twice.
+        steepest, free = region.steepest(point, gradient + hessian @ step)
+        if solved is not None and not (free & ~solved).any():
+            break
+        low, high = region.face(point, steepest)
+        direction = _direction(unit, steepest / size, free, point, low, high) / size
+        room = np.where(direction > 0, high - point, low - point) / direction
+        room[direction == 0] = np.inf
+        nearest = min(float(room.min(initial=np.inf)), 1.0)
+        for length in (1.0, nearest):
+            hit, limit = room <= length, np.where(direction > 0, high, low)
+            trial = np.where(hit, limit - x, step + length * direction)
+            if gain(trial) > gained:
+                break
+        else:
+            if nearest == 1:
+                break
+        point, step, gained = np.where(hit, limit, x + trial), trial, gain(trial)
+        solved = None if hit.any() else free
+    return step, gained
+
+
+def _direction(
+    hessian: Array, steepest: Array, free: Array, x: Array, low: Array, high: Array
+) -> Array:
+    """Return Newton's direction. Entries that it pushes off the face leave `free`."""
+    while True:
+        direction = np.zeros(len(x))
+        direction[free] = -np.linalg.solve(hessian[free][:, free], steepest[free])
+        outward = np.where(direction > 0, x >= high, x <= low) & (direction != 0)
+        if not outward.any():
+            return direction
+        free &= ~outward

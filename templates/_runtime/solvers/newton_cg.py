@@ -1,0 +1,59 @@
+"""Truncated Newton for wide models: each step is solved for by conjugate gradients."""
+
+from math import inf, sqrt
+
+import numpy as np
+
+from ..derivatives.objective import Objective
+from ..derivatives.operator import Operator, cheap_pattern
+from ..derivatives.rounding import EXHAUSTED, noise_of
+from ..model import Array
+from .line_search import projected_search
+from .monitor import Report
+from .stopping import Proposal, Stopping
+
+ITERATIONS = 300
+LOOSEST = 0.1  # share of the residual that a solve may leave, while far from the end
+DAMPING = 1e-3  # of the diagonal, once a step has been too long
+
+
+def newton_cg(
+    objective: Objective,
+    x: Array,
+    stopping: Stopping,
+    report: Report,
+    iterations: int = ITERATIONS,
+) -> Proposal:
+    """Minimise from x. Indexed parameters are eliminated, so their steps are exact."""
+    here, pattern, region = (
+        objective.iterate(x),
+        cheap_pattern(objective),
+        objective.region,
+    )
+    fixed_matrix = objective.layout.model.quadratic and region is None
+    operator, first, gain, damping = None, 0.0, 0.0, 0.0
+    for _ in range(iterations if here.value < inf else 0):
+        steepest, free = here.gradient, np.ones(len(x), bool)
+        if region is not None:
+            steepest, free = region.steepest(here.x, here.gradient)
+        if operator is None or not fixed_matrix:
+            operator = Operator(objective, here.x, free, pattern, False, damping)
+        # Solving ever more exactly makes the convergence superlinear.
+        accuracy = min(LOOSEST, sqrt(gain / first)) if first else LOOSEST
+        solution = operator.newton_step(steepest, accuracy)
+        white = solution.x if solution.x.any() else -operator.backward(steepest)
+        step = operator.forward(white)
+        gain = -float(steepest.dot(step)) / 2
+        first = first or gain
+        if stopping.reached(gain, here.value) or not gain > EXHAUSTED * first:
+            return Proposal(here, True)
+        noise = noise_of(here.value, EXHAUSTED * first)
+        moved = projected_search(objective, here, steepest, step, noise)
+        if moved is None:
+            return Proposal(here, True)
+        here, taken = moved
+        if not objective.layout.one_port:
+            shortened = -float(steepest.dot(taken)) < gain
+            damping = max(10 * damping, DAMPING) if shortened else damping / 10
+        report(here.x, here.value)
+    return Proposal(here, False)

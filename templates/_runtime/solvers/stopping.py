@@ -1,0 +1,38 @@
+"""When a solver stops, and the point that it then proposes to the certificate."""
+
+from typing import NamedTuple
+
+from ..derivatives.objective import Iterate
+from ..model import Array
+
+
+class Stopping(NamedTuple):
+    """A solver is done when it has this share of the loss's unit left to gain.
+
+    Until the certificate has measured the unit, the loss's own size stands in for it.
+    """
+
+    tolerance: float
+    unit: float | None = None
+
+    def scale(self, value: float) -> float:
+        """Return the unit, for a loss of this value."""
+        return self.unit or abs(value)
+
+    def reached(self, gain: float, value: float) -> bool:
+        """Tell whether so little is left to gain."""
+        return gain <= self.tolerance * self.scale(value)
+
+
+class Proposal(NamedTuple):
+    """Where a solver stopped.
+
+    Attributes:
+        here: The last point that it measured.
+        finished: It met its stopping rule, or can get no lower.
+        ahead: Where one more step leads, if that is too short to need measuring.
+    """
+
+    here: Iterate
+    finished: bool
+    ahead: Array | None = None
