@@ -142,7 +142,8 @@ def test_escape_codes_do_not_reach_the_terminal(run):
     Path("a.csv").write_text("\x1b[2Jx,y\n1,2\n2,4.5\n3,5\n4,9\n")
     for arguments in (["a.csv"], ["a.csv", "--y", "z"], ["\x1b[2J.csv"]):
         text = run("train", "linear", *arguments)[1]
-        assert "[2J" in text and "\x1b" not in text
+        assert ".csv" in text or "no column" in text
+        assert "\x1b" not in text
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

@@ -11,6 +11,7 @@ import sympy
 from derive.errors import InputError
 from derive.language.precision import Undefined
 from derive.language.quantities import Expr, Quantity, quantities
+from derive.language.reader.spelling import GREEK
 from derive.language.syntax import normal_name
 from derive.notation import Notation
 from derive.proof.claims import Claim, formula_of
@@ -59,6 +60,7 @@ def decide_example(
     scalar = example.rows.scalar
     given = {Quantity("J", active=True): example.base.expr}
     further = (example.origin, STEP) if result.label.endswith("[k]") else ()
+    formula = scalar.settled(formula, *further, *given)
     claimed = scalar.read(formula, *further, *given).expr
     truth = result.value
     if further and example.origin not in quantities(claimed):
@@ -105,22 +107,31 @@ def _rounded(
     return "refuted", lines
 
 
+def _plain(left: str) -> str:
+    """Spell a left side in one way: ∂J/∂θ and \\frac{dJ}{d\\theta} as dJ/dθ."""
+    text = re.sub(r"\\frac\s*\{(.*?)\}\s*\{(.*?)\}", r"\1/\2", left)
+    text = text.replace("\\partial", "d").replace("∂", "d").replace("′", "'")
+    text = re.sub("|".join(GREEK), lambda name: GREEK[name[0]], normal_name(text))
+    return re.sub(r"[\s\\]", "", text)
+
+
 def _named(example: Example, left: str, where: str) -> Result:
     """Find the result that a left side names."""
-    text = normal_name(left.replace("′", "'").replace("∂", "d")).replace(" ", "")
+    text = _plain(left)
     formulas = list(example.formulas())
     if len(example.unknowns) == 1:
-        text = text.replace(f"{example.name}'", formulas[1].label)
+        text = text.replace(f"{example.name}'", _plain(formulas[1].label))
     points = list(example.stationary())
     results = [*formulas, *example.rates(), *example.closed_form()]
     results += points[0] if len(points) == 1 else []
     step = re.fullmatch(r".+\[([0-9]{1,6})\]", text)
     if step and int(step[1]) < len(example.path):
         results += example.after(int(step[1]))
-    by_label = {result.label.replace(" ", ""): result for result in results}
+    by_label = {_plain(result.label): result for result in results}
     head, _, values = text.removesuffix(")").partition("(")
-    if text in by_label:
-        return by_label[text]
+    general = ",".join(_plain(unknown.name) for unknown in example.unknowns)
+    if text in by_label or (values == general and head in by_label):  # J, or J(θ)
+        return by_label.get(text) or by_label[head]
     numbers = values.split(",")
     if by_label.get(head) in formulas and len(numbers) == len(example.unknowns):
         exact = (exact_number(number, where) for number in numbers)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from derive.errors import InputError
 from derive.language import Problem
+from derive.language.quantities import has_rows
 from derive.language.spec import expect
 from derive.notation import Notation, derivative_label, with_predictors_named
 from derive.proof.claims import read_claim, sides_of
@@ -15,7 +17,8 @@ from derive.proof.example_report import sections
 from derive.proof.verdicts import Outcome, decide
 
 _ABOUT_EXAMPLE = re.compile(
-    r"[d∂]?J\b|(argmin|min|stationary|oscillates|diverges) |.*\[(\d+|k)\]"
+    r"(\\frac\s*\{\s*)?(d|∂|\\partial)?\s*J\b"
+    r"|(argmin|min|stationary|oscillates|diverges) |[^/]*\[(\d+|k)\]"
 )
 
 
@@ -42,7 +45,7 @@ def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
 
     def verdict(left: str, right: object, where: str, run: Example | None) -> Verdict:
         typed = f"{left} = {right}".replace("= ≈", "≈").replace("= ~", "≈")
-        if run is None and runs and _ABOUT_EXAMPLE.match(left):
+        if run is None and runs and _is_about_example(named, left, right):
             run = runs[0]
         if run:
             outcome, lines = decide_example(run, left, right, where)
@@ -50,6 +53,7 @@ def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
         claim = read_claim(named, left, right, where)
         reading = f"{claim.label} = {Notation(named).text(claim.formula.tree)}"
         outcome, lines = decide(claim)
+        lines += claim.reading_notes
         lines += glossary(problem, named, [reading, *lines])
         return Verdict(problem.name, typed, outcome, "\n".join(lines), reading)
 
@@ -57,9 +61,10 @@ def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
         verdict(left, right, f'claims."{left}"', None)
         for left, right in problem.spec.table.get("claims", {}).items()
     ]
-    for left, right in map(sides_of, extra):
+    for text in extra:
+        left, right = sides_of(text)
         found = verdict(left, right, f'the claim "{left}"', None)
-        verdicts.append(replace(found, asked=True))
+        verdicts.append(replace(found, claim=text.strip(), asked=True))
     for run in runs:
         where = f"{run.where}.claims"
         claims = expect(run.table.get("claims", {}), dict, where, "a table")
@@ -68,6 +73,16 @@ def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
             for left, right in claims.items()
         ]
     return verdicts
+
+
+def _is_about_example(problem: Problem, left: str, right: object) -> bool:
+    """Tell dJ/dθ of the example's rows from one row's, which names data such as x."""
+    if not _ABOUT_EXAMPLE.match(left):
+        return False
+    try:
+        return not has_rows(problem.inline(read_claim(problem, left, right, "").right))
+    except InputError:
+        return True
 
 
 def readings(problem: Problem) -> list[str]:

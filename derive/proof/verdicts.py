@@ -13,7 +13,7 @@ from derive.language import operations as op
 from derive.language.expressions import describe
 from derive.language.quantities import Expr, Quantity, is_active, quantities
 from derive.language.syntax import Node
-from derive.notation import Identity, Notation, tidy
+from derive.notation import Notation, tidy
 from derive.notation.text import shown
 from derive.proof.claims import Claim
 from derive.proof.derivatives import LEARNING_RATE, update_rule
@@ -121,7 +121,8 @@ def _assumptions(claim: Claim, proof: Proof) -> Iterator[str]:
 
 def _equation(notation: Notation, gap: Expr) -> str:
     minus = [term for term in gap.args if term.could_extract_minus_sign()]
-    right = -sum(minus) if gap.is_Add and len(minus) < len(gap.args) else 0 * gap
+    is_difference = gap.is_Add and len(minus) < len(gap.args)
+    right = -sympy.Add(*minus) if is_difference else sympy.S.Zero
     sides = sorted((gap + right, right), key=is_active, reverse=True)
     return " = ".join(map(notation.text, sides))
 
@@ -194,9 +195,7 @@ def _value(symbol: Quantity, value: Any) -> Any:
 
 
 def _matters(symbol: Quantity, used: tuple[Quantity, ...]) -> bool:
-    return not isinstance(symbol, Identity) and (
-        symbol != LEARNING_RATE or symbol in used
-    )
+    return symbol != LEARNING_RATE or symbol in used
 
 
 def _digits(value: Any, count: int) -> str:

@@ -89,6 +89,12 @@ QUADRATIC = {
     "params": "x[n]",
     "data": {"A": {"shape": ["n", "n"]}},
 }
+RIDGE = {
+    "loss": "sum((y - X@w)^2) + λ*w@w",
+    "params": "w[n]",
+    "given": "X[m,n], y[m]",
+    "constants": {"λ": 1.0},
+}
 NORMALISED = {
     "model": "(x - mu)/s",
     "loss": "g @ yhat",
@@ -120,6 +126,7 @@ IN_THE_DERIVATION = [
     (LOGISTIC, f"dE/dW1 = outer({BACK}*a, x)", "in place of its derivative"),
     ("softmax", "dE/db = -y*(1 - yhat)", "only the diagonal of ∂ŷ/∂z"),
     ("softmax", "dyhat/dz = yhat*(1 - yhat)", "only the diagonal of ∂ŷ/∂z"),
+    (RIDGE, "dE/dw = -2*X.T@(y - X@w) + λ*w", "The term λ·w should be 2·λ·w"),
     (QUADRATIC, "dE/dx = 2*A @ x", "holds if A is symmetric"),
     (NORMALISED, "dE/dx = g/s", "as constant, but they depend on x"),
     (NORMALISED, "dE/dx = (g - sum(g)/4)/s", "It treats s as constant"),

@@ -121,3 +121,20 @@ def test_a_diverging_descent_says_where_it_stops():
 def test_a_malformed_example_is_bad_input(change, message):
     with pytest.raises(InputError, match=re.escape(message)):
         judge(with_example("line", LINE | change))
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ("J(θ) = (38θ² − 94θ + 62)/3", "proved"),
+        ("J′ = (76θ − 94)/3", "proved"),
+        (r"\frac{\partial J}{\partial \theta} = \frac{76\theta - 94}{3}", "proved"),
+        ("dJ/dθ = (76θ + 94)/3", "refuted"),
+        ("θ[1] = 3.3", "proved"),
+        ("dJ/dθ = 2(θx - y)x", "proved"),
+        ("θ → θ - 2α(ŷ - y)x", "proved"),
+    ],
+)
+def test_a_claim_is_about_the_example_unless_it_names_data(claim, verdict):
+    [found] = (each for each in judge(problem_of(load("line")), [claim]) if each.asked)
+    assert (found.claim, found.verdict) == (claim, verdict)

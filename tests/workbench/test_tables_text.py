@@ -55,7 +55,7 @@ SAME = {
     "spaces before quotes": '"x", "y"\n' + BODY.replace(",", ", "),
     "inches": 'x,y,z\n0.5,1200.5,5" pipe\n1.25,-2,a\n3,7,"b ""c"", d"\n',
     "trailing separator in one row": "x,y\n0.5,1200.5\n1.25,-2,\n3,7\n",
-    "control codes": "x\x1b,y\x07\n" + BODY,
+    "control codes": "\x1b[32mx\x1b[0m,y\x07\n" + BODY,
     "row numbers of R": "rownames,x,y\n1,0.5,1200.5\n2,1.25,-2\n3,3,7\n",
     "pandas index": ",x,y\n0,0.5,1200.5\n1,1.25,-2\n2,3,7\n",
     "quoted text": 'x,y,z\n0.5,1200.5,"a,\nb"\n1.25,-2,c;d\n3,7, "e"\n',

@@ -140,21 +140,24 @@ class _Comparison:
     def whole_slips(self) -> Iterator[str]:
         if (c := self.scale(_whole, self.right, self.truth)) not in (None, 0, 1):
             yield f"{off_by(c).capitalize()}."
-        yield from self._variants()
+        yield from self._variants(usual=True)
 
     def slips(self) -> Iterator[str]:
         yield from self.whole_slips()
         yield from self._terms()
+        yield from self._variants(usual=False)
         yield from self._factors(self.truth, self.right, "It lacks the factor {}")
         yield from self._factors(self.right, self.truth, "It has an extra factor {}")
         yield from self._remainders()
 
-    def _variants(self) -> Iterator[str]:
+    def _variants(self, *, usual: bool) -> Iterator[str]:
         """Look for a slip in the derivation that leads to the claim."""
         claim = self.claim
         if claim.of is None or len(claim.by) != 1:
             return
         for variant in variants(self.problem, claim.of, claim.by[0]):
+            if variant.usual != usual:
+                continue
             c = self.scale(_whole, self.right, variant.expr)
             if c == 1:
                 yield f"{variant.message}."

@@ -56,11 +56,13 @@ class Variant:
     Attributes:
         message: A sentence without its full stop.
         scalable: It is worth naming even with a constant factor wrong as well.
+        usual: People make this slip, so it comes before an edit of one term.
     """
 
     expr: Expr
     message: str
     scalable: bool
+    usual: bool
 
 
 _DROPPED = "It lacks the chain-rule factor {}"
@@ -95,7 +97,8 @@ def variants(
             if kind == _HELD:
                 verb = "they depend" if len(subjects) > 1 else "it depends"
                 message += f", but {verb} on {maker.text(by)}"
-            yield Variant(expr, message, kind != _HELD)
+            whole = all(isinstance(slip.part, Quantity | Tensor) for slip in slips)
+            yield Variant(expr, message, kind != _HELD, kind != _HELD or whole)
 
 
 def _selections(wrong: list[Slip], held: list[Slip]) -> Iterator[Sequence[Slip]]:

@@ -23,7 +23,8 @@ _NAMED = {"true": 1.0, "false": 0.0}
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _NAN = re.compile(r"[+-]?nan(\(\w*\))?", re.IGNORECASE)
 _FAILURE = re.compile(r"#(DIV/0|[A-Z_]+)[!?]")  # a spreadsheet's #DIV/0! or #NAME?
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")  # but not white space
+# A terminal's escape sequence, or a control code that is not white space.
+_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _EXPONENT = r"([eE][+-]?\d+)?"
 _PLAIN = {
     mark: re.compile(rf"[+-]?(\d+([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}")
