@@ -94,7 +94,7 @@ def test_explain_takes_a_formula_in_each_format(run, form, sign):
     ("arguments", "cause"),
     [
         (["generate", "logisitc"], "neither a file nor a built-in"),
-        (["generate", "--model", "2x", "--loss", "mse", "--params", "a"], "2*x"),
+        (["generate", "--model", "a*(x", "--loss", "mse", "--params", "a"], "column"),
         (["generate", "--model", "a*x"], "needs 'loss'"),
         (["generate", "line", "--name", "class"], "cannot import"),
         (["generate", "line", "--out", "taken/below"], "cannot write"),

@@ -32,6 +32,8 @@ def chain_rule(writer: Writer) -> Iterator[Block]:
             "A comparison counts as 1 if it holds and 0 if not. These derivatives hold "
             "away from the kinks; on one, the code takes the mean of its two sides."
         )
+    if all(each.step is problem.error for each in found):
+        return  # There is nothing to join.
     yield Heading("The chain rule")
     yield writer.sentence(
         "Join the links, from the error back to each parameter, and simplify."
