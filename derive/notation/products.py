@@ -36,11 +36,13 @@ class Algebra:
     Attributes:
         symmetric: Steps that equal their transposes.
         known: The values of some numbers, such as the sum of a one-hot vector.
+        one_hot: Vectors that pick an entry, so that y ⊙ v is (y·v)·y.
         spreads: Products are multiplied out over sums.
     """
 
     symmetric: frozenset[Quantity] = frozenset()
     known: dict[Expr, Expr] = field(default_factory=dict)
+    one_hot: frozenset[Quantity] = frozenset()
     spreads: bool = False
     _simplest: dict[Value, Terms] = field(default_factory=dict)
 
@@ -169,6 +171,11 @@ class Algebra:
         factors = [factor for factor in factors if factor.axes]
         if len(factors) == 1 and scale.is_Number:
             return c.scaled(scale, self.terms(factors[0]))
+        for y in factors if self.spreads and len(axes) == 1 and factors[1:] else ():
+            if y.expr in self.one_hot:
+                rest = Value(prod(x.expr for x in factors) / y.expr, axes)
+                picked = self.simplified(op.matmul.on(y, rest).expr)
+                return c.scaled(scale * picked, self.terms(y))
         sums = [self._operand(factor) for factor in factors]
         if prod(map(len, sums)) > _MOST_TERMS:
             sums = [self._joined(x, y.axes) for x, y in zip(sums, factors, strict=True)]

@@ -104,6 +104,8 @@ class Notation:
             return shown(node.text)
         if kind == "index":
             return f"{self.text(args[0])}[{', '.join(map(self.text, args[1:]))}]"
+        if kind == "call" and node.text == "eye" and "I" not in self._ranks:
+            return "I"
         if is_inverse(node):
             return f"{self._within(args[0], ATOM)}⁻¹"
         if kind == "call":
@@ -142,8 +144,9 @@ class Notation:
             return POWER  # A dot product, as in (v·w)·v.
         if left.kind == product.kind == "*":  # As in 2·a ⊙ b, and (2·A·x) ⊙ b.
             inside = any(x.kind in ("@", "·") and self.rank(x) for x in left.args)
-            return POWER if inside and self.entrywise(product) else PRODUCT
-        mixed = self.entrywise(left) != self.entrywise(product) and self.rank(left)
+            mixed = inside and self.entrywise(product) and not self.entrywise(left)
+            return POWER if mixed else PRODUCT
+        mixed = self.entrywise(left) != self.entrywise(product) and self.rank(left) > 0
         return POWER if mixed and product.kind != "/" and left.kind != "/" else PRODUCT
 
     def right_binding(self, product: Node) -> int:

@@ -30,13 +30,15 @@ def tidy(problem: Problem, expr: Expr) -> Expr:
     """Return an equal expression, away from kinks, that is as short as we can find."""
     if size(expr) > _SIZE:
         return expr
+    axes = {axis for each in problem.variables for axis in each.symbol.axes}
+    sizes = {c.symbol: op.length(c.name) for c in problem.constants if c.name in axes}
     steps = {
-        step.symbol: _rebuilt(step.expr, _usual_form)
+        step.symbol: _rebuilt(step.expr.xreplace(sizes), _usual_form)
         for step in problem.steps[:-1]
         if not (problem.bare and step is problem.yhat)
     }
     algebra = _algebra(problem, steps)
-    plain = _rebuilt(expr, _usual_form)
+    plain = _rebuilt(expr.xreplace(sizes), _usual_form)
     solved = _rebuilt(plain, _whole_powers_apart)
     for symbol, definition in steps.items():
         plain, solved = (_named(each, symbol, definition) for each in (plain, solved))
@@ -76,7 +78,7 @@ def _algebra(problem: Problem, steps: dict[Quantity, Expr]) -> Algebra:
                 and definition == op.build("mean", *total.operands).expr
             ):
                 known[total] = symbol * total / definition
-    return Algebra(symmetric, known)
+    return Algebra(symmetric, known, frozenset(shares))
 
 
 def _rebuilt(expr: Expr, rule: Callable[[Expr], Expr]) -> Expr:
@@ -95,7 +97,7 @@ def _usual_form(expr: Expr) -> Expr:
         lead = min(moving, key=lambda term: str(term.as_coeff_Mul()[1]), default=u)
         if (lead if isinstance(expr, f.step) else u).could_extract_minus_sign():
             return 1 - expr.func(-u)
-    if isinstance(expr, f.Pointwise) and not expr.entry.spellings:
+    if isinstance(expr, f.Pointwise) and not (expr.entry.spellings or expr.entry.exact):
         definition = expr.entry.definition  # What no formula can call is written out.
         return definition(*expr.args) if definition else expr
     if isinstance(expr, op.log_softmax):
@@ -147,7 +149,11 @@ def _named(expr: Expr, symbol: Quantity, definition: Expr) -> Expr:
 def _solutions(symbol: Quantity, definition: Expr) -> Iterator[tuple[Expr, Expr]]:
     """Solve ŷ = 1/(1 + exp(-z)) for its one function, or h = (x - m)/s for x."""
     top, *below = sorted(definition.args or [definition], key=_divides)
-    if definition.is_Mul and top.is_Add and all(map(_divides, below)):
+    is_quotient = definition.is_Mul and all(map(_divides, below))
+    if is_quotient and isinstance(top, f.exp) and symbol.axes:  # A softmax, typed out.
+        yield from ((divisor.base, divisor.base) for divisor in below)
+        yield top, symbol * top / definition
+    if is_quotient and top.is_Add:
         for x in top.args:
             if isinstance(x, Quantity) and x.axes == symbol.axes != ():
                 yield x, symbol * top / definition - (top - x)

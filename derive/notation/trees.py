@@ -214,7 +214,7 @@ class Arranger:
         if isinstance(expr, f.step):
             below = -sympy.Add(*(t for t in u.args if t.could_extract_minus_sign()))
             below = below if u.is_Add and below != -u else sympy.S.Zero
-            return node(">", self.tree(u + below), self.tree(below))
+            return self._function(f.greater(u + below, below, evaluate=False))
         args = [self.tree(arg) for arg in expr.args]
         if expr.func in _SIGNS:
             sign = _SIGNS[expr.func]

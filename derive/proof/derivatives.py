@@ -15,18 +15,13 @@ from derive.language.quantities import (
     quantities,
 )
 from derive.language.syntax import Node
-from derive.notation import Identity, Notation, tidy
+from derive.notation import Notation, tidy
 from derive.notation import chains as c
 from derive.notation.chains import Chain, Link, Terms
 from derive.notation.products import Algebra
 from derive.notation.trees import name, node
 
 LEARNING_RATE = Quantity("learning_rate", "constant", low=0)
-
-
-def identity(problem: Problem, axes: Shape) -> Identity:
-    word = next(n for n in ("I", "identity", "identity_") if n not in problem.symbols)
-    return Identity(word, "constant", axes)
 
 
 def slope(problem: Problem, by: Quantity) -> Expr:

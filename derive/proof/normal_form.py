@@ -1,16 +1,14 @@
 """An entry of an expression, in one case, as a quotient of polynomials."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
 import sympy
 
-from derive.calculus.stable import is_positive
 from derive.language import functions as f
 from derive.language.precision import Undefined
-from derive.language.quantities import Expr, Quantity, Value, quantities
-from derive.notation import Identity
+from derive.language.quantities import Expr, Quantity, Value
 from derive.proof import elementary, matrices
 from derive.proof.cases import (
     Case,
@@ -24,10 +22,11 @@ from derive.proof.cases import (
     mentions,
     parts_of,
 )
+from derive.proof.conditions import indicator_of, least_sign
 from derive.proof.entries import Entries, Parts, Place
-from derive.proof.indices import indicator, unused
-from derive.proof.polynomials import Generator, Index, Number
-from derive.proof.ratios import Field, Ratio
+from derive.proof.indices import unused
+from derive.proof.polynomials import Generator, Index
+from derive.proof.ratios import Ratio
 from derive.proof.sums import length, summed
 
 _HOLDS_FOR = {
@@ -52,27 +51,6 @@ def _variable_entry(setting: Setting, symbol: Quantity, place: Place) -> Generat
     )
 
 
-def _indicator(field: Field, path: Sequence[tuple[Split, Number]]) -> Ratio:
-    """Write a question's last answer as 1 less the indicators of the others.
-
-    So a term that is the same in every case adds up to itself.
-    """
-
-    def of(question: Question, answer: Number) -> Ratio:
-        if not isinstance(question, Generator):
-            return indicator(field.of(question), int(answer))
-        value = field.power(question)
-        return value if question.kind == "delta" else indicator(value - answer, 0)
-
-    product = field.number(1)
-    for split, answer in path:
-        others = (of(split.question, other) for other in split.answers[:-1])
-        last = answer == split.answers[-1]
-        rest = field.number(1) - sum(others, field.number(0))
-        product *= rest if last else of(split.question, answer)
-    return product
-
-
 class NormalForm(Entries[Ratio]):
     """Entries at indices that are symbols, so that they stand for any length.
 
@@ -94,8 +72,6 @@ class NormalForm(Entries[Ratio]):
     def variable(self, symbol: Quantity, place: Place) -> Ratio:
         if symbol.name in self.setting.sizes:
             return length(self.field, symbol.name)
-        if isinstance(symbol, Identity):
-            return self.delta(place)
         if symbol in self.setting.one_hot:
             self.setting.values.add(symbol)
             return self.delta((*place, Index(symbol.axes[0], hot=symbol.name)))
@@ -158,7 +134,7 @@ class NormalForm(Entries[Ratio]):
 
         cases = explore(self.setting, visible, product, varies)
         shares = (
-            value * _indicator(self.field, path) for path, value in cases if value
+            value * indicator_of(self.field, path) for path, value in cases if value
         )
         return sum(shares, self.field.number(0))
 
@@ -186,12 +162,10 @@ class NormalForm(Entries[Ratio]):
         return self._inner.setdefault(key, NormalForm(self.definitions, case))
 
     def sign(self, expr: Expr, place: Place, *, kink: bool = False) -> int:
-        """The form may show a sign that is lost on multiplying out, as in 1 + r²."""
-        least = 1 if is_positive(expr) else 0 if is_positive(expr, or_zero=True) else -1
+        least = least_sign(expr.xreplace(self.definitions), self.setting)
         turning = expr if kink and least < 1 else None
         sign = self.case.sign(self.entry(expr, place), turning)
         if sign < least:
-            self.setting.ranges |= {q for q in quantities(expr) if q.low >= 0}
             raise Impossible
         return sign
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from derive.calculus.stable.values import applied
 from derive.language import functions as f
+from derive.language.differences import central_differences
 from derive.language.precision import Arithmetic, Undefined, settle
 from derive.language.quantities import Expr, Quantity, Shape
 from derive.language.reference import Evaluation, flatten
@@ -118,7 +119,10 @@ def settled_sides(claim: Claim, point: Point, place: Place) -> tuple[Any, Any, A
         right = _entry(right, place)
         if claim.of is None:
             truth = numbers.at(claim.truth, place)
-            truth = a.mp.nan if truth is None else truth
+            on_kink = claim.derived and _is_on_kink(
+                Evaluation(claim.problem, values, a)
+            )
+            truth = a.mp.nan if truth is None or on_kink else truth
         else:
             truth = _slope(claim, values, a, place, [], list(claim.by))
         if claim.update:
@@ -132,6 +136,11 @@ def settled_sides(claim: Claim, point: Point, place: Place) -> tuple[Any, Any, A
 
     truth, right, gap = settle(compute, _MOST_BITS)
     return truth, right, gap
+
+
+def _is_on_kink(evaluation: Evaluation) -> bool:
+    evaluation.error()
+    return 0 in evaluation.branches
 
 
 def _finite(a: Arithmetic, *values: Any) -> bool:
@@ -178,22 +187,15 @@ def _slope(
         return _entry(evaluation.named(claim.of.name), place)
     *others, last = by
     cut, h = len(place) - len(last.axes), a.mp.ldexp(1, -a.bits // 4)
-    below, middle, above = (
-        _slope(
-            claim,
-            values,
-            a,
-            place[:cut],
-            [*nudges, (last.name, place[cut:], d)],
-            others,
-        )
-        for d in (-h, 0, h)
-    )
-    if not _finite(a, below, middle, above):
+
+    def moved(distance: Any) -> Any:
+        nudge = last.name, place[cut:], distance
+        return _slope(claim, values, a, place[:cut], [*nudges, nudge], others)
+
+    middle, slope, curvature = central_differences(moved, a)
+    if not _finite(a, middle, slope, curvature):
         return a.mp.nan
-    slope = (above - below) / (2 * h)
-    bend = abs(above - 2 * middle + below) / h
-    if bend > a.mp.sqrt(h) * (1 + abs(slope)) + h**2 * abs(middle):
+    if abs(curvature) * h > a.mp.sqrt(h) * (1 + abs(slope)) + h**2 * abs(middle):
         return a.mp.nan
     # A difference of exactly 0 may be an underflow that every precision agrees on.
     return slope + (1 + abs(middle)) * h**3

@@ -17,7 +17,6 @@ from derive.language.quantities import (
     quantities,
     subexpressions,
 )
-from derive.notation import Identity
 from derive.proof.claims import Claim
 from derive.proof.numbers import Numbers, Point
 
@@ -113,9 +112,7 @@ class Points:
         sizes, values = self._sizes(turn), {}
         for symbol in self.symbols:
             shape = [sizes[axis] for axis in symbol.axes]
-            if isinstance(symbol, Identity):
-                values[symbol] = np.eye(shape[0])
-            elif symbol in self.one_hot:
+            if symbol in self.one_hot:
                 values[symbol] = np.eye(shape[0])[self.random.randrange(shape[0])]
             elif symbol in self.defaults:
                 stretch = 1 if scale is None else self.random.choice((0.5, 0.75, 1.5))
