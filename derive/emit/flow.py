@@ -60,12 +60,18 @@ class Flow(Nodes):
             node = self._values[stage.symbol] = self._value(stage.expr, stage.symbol)
             node.name = node.name or stage.name
             node.textbook = node.textbook or listed.textbook.get(stage.symbol, "")
+            node.slope = node.slope or self._ends(kernel.links.get(stage.symbol, ()))
         for expr, name in listed.hints.items():
             if not expr.has(Tensor) and (found := self._values.get(ordered(expr))):
                 found.textbook += "" if found.name else listed.textbook.get(expr, "")
                 found.name = found.name or name
         outputs = each_output((kernel.outputs, kernel.changes))
         self.outputs = {output: self._output(output) for output in outputs}
+
+    def _ends(self, link: Sequence[Quantity]) -> tuple[Node | str, ...]:
+        """Return of what a first derivative is, and by what, if both are here."""
+        ends = [q.name if q.role == "error" else self._values.get(q) for q in link]
+        return tuple(filter(None, ends)) if len(ends) == 2 and all(ends) else ()
 
     def _output(self, output: Output) -> Node:
         node = self._as_float(self._value(output.expr))

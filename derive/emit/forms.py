@@ -51,6 +51,7 @@ class Forms:
 
     def __init__(self, derivation: Derivation) -> None:
         self._kernels, self._program = derivation.kernels, derivation.graph.program
+        self._hints = {derivation.graph.yhat: "yhat"} | self._program.hints
         self._textbook = Textbook(derivation)
 
     def fastest(self, name: str) -> Listed:
@@ -71,7 +72,7 @@ class Forms:
         return self._listed(name, forms, _WHOLE)
 
     def _listed(self, name: str, forms: list[Expr], *sigmoids: Any) -> Listed:
-        kernel, hints = self._kernels[name], self._program.hints
+        kernel, hints = self._kernels[name], self._hints
         pairs = zip(kernel.stages, forms, strict=True)
         stages = tuple(replace(stage, expr=form) for stage, form in pairs)
         names = hints | {_with(expr, *sigmoids): each for expr, each in hints.items()}

@@ -45,7 +45,11 @@ def laid_out(piece: Piece, indent: int = 0, after: str = "") -> str:
     line = margin + flat(piece) + after
     if isinstance(piece, str) or not piece.items or width(line) <= LINE:
         return line
-    items = (laid_out(item, indent + 4, ",") for item in piece.items)
+    items = [laid_out(item, indent + 4, ",") for item in piece.items]
+    together = f"{margin}    {', '.join(map(flat, piece.items))}"
+    is_call = piece.closing == ")" and not piece.is_tuple
+    if is_call and len(items) > 1 and width(together) <= LINE:
+        items = [together]
     return "\n".join([margin + piece.opening, *items, margin + piece.closing + after])
 
 

@@ -66,6 +66,16 @@ class Listing:
         return Function(name, arguments, "Any", body)
 
     def statements(self) -> list[Statement]:
+        given = self.names.copy()
+        self._lay_out()
+        # Long lines are split last, so a second pass puts u1, u2, ... in order.
+        given.numbered = [n for n in self.flow.nodes if n in self.names.numbered]
+        if given.numbered != self.names.numbered:
+            self.names, self._code = given, {}
+            self._lay_out()
+        return self._body()
+
+    def _lay_out(self) -> None:
         used = [node for node in self.flow.nodes if self._uses[node]]
         for node in used:
             if self._deserves_line(node):
@@ -75,7 +85,6 @@ class Listing:
         for node in used:
             if node.op != "argument":
                 self._write(node, may_grow=node in links)
-        return self._body()
 
     def _name_arguments(self) -> None:
         for node in (*self.flow.arguments, self.flow.weight, *self.flow.directions):
@@ -134,7 +143,11 @@ class Listing:
         return node.op not in FREE and bool(node.name or whole or self._uses[node] > 1)
 
     def _name_line(self, node: Node) -> None:
-        """Let a function's value be `exp_u1` rather than `u1`."""
+        """Name what it is made from, so as to call it `exp_u1` or `dE_du1`."""
+        ends = [end for end in node.slope if isinstance(end, Node)]
+        if not node.name and all(self._uses[end] for end in ends):
+            for end in ends:
+                self._name(end, _LATE_NAME)
         op, args = node.means or (node.op, node.args)
         nameless = not (node.name or node in self.names or self.names.read_out(node))
         if nameless and op in f.TABLE and len(args) == 1:

@@ -1,7 +1,6 @@
 """Names for the variables of a function, taken from the maths that they hold."""
 
 from collections.abc import Iterable
-from itertools import count
 
 from derive.calculus.program import unused
 from derive.emit.nodes import Node
@@ -29,6 +28,13 @@ class Names(dict[Node, str]):
 
     def __init__(self, reserved: Iterable[str], weight: Node | None = None) -> None:
         self._taken, self._weight = set(reserved), weight
+        self.numbered: list[Node] = []  # Each is called after its place here.
+
+    def copy(self) -> "Names":
+        names = Names(self._taken, self._weight)
+        names.update(self)
+        names.numbered = self.numbered.copy()
+        return names
 
     def fresh(self, stem: str) -> str:
         return unused(identifier(stem), self._taken)
@@ -41,12 +47,17 @@ class Names(dict[Node, str]):
     def give(self, node: Node, longest: int = LONGEST) -> None:
         if node in self:
             return
-        stem = node.name or self.read_out(node, longest)
+        stem = node.name or self._of_slope(node) or self.read_out(node, longest)
         if node.name and stem in self._taken and node.op == "total":
             stem = f"total_{stem}"
         if not (node.name or stem and identifier(stem) not in self._taken):
-            stem = next(f"u{i}" for i in count(1) if f"u{i}" not in self._taken)
+            self.numbered += [node] * (node not in self.numbered)
+            stem = f"u{self.numbered.index(node) + 1}"
         self[node] = self.fresh(stem)
+
+    def _of_slope(self, node: Node) -> str:
+        ends = [end if isinstance(end, str) else self.get(end) for end in node.slope]
+        return "d{}_d{}".format(*ends) if ends and all(ends) else ""
 
     def read_out(self, node: Node, longest: int = LONGEST) -> str:
         """Return a short name that says how a value is computed, if there is one."""
@@ -63,6 +74,8 @@ class Names(dict[Node, str]):
         op, args = node.means or (node.op, node.args)
         if not (depth and args):
             return "?"
+        if op == "larger":
+            return "shift"
         if node.is_tail:
             return f"tail_{self._words(args[0].args[0].args[0], depth - 1)}"
         a, *others = (self._words(arg, depth - 1) for arg in args)
@@ -82,6 +95,10 @@ class Names(dict[Node, str]):
             return f"inverse_{b}"
         if op == "**" and second.is_number(2):
             return f"{a}_squared"
+        if op == "*" and a == f"{b}_squared":
+            return f"{b}_cubed"
+        if op == "-" and second.op in ("+", "-") and not second.name:
+            return "?"  # It would be read without its brackets.
         if op in ("*", "times"):
             return f"{a}_{b}"
         if op == "total":

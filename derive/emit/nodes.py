@@ -31,6 +31,7 @@ class Node:
         means: The function and the arguments whose value it is, if it took several
             operations to compute, as a sigmoid does.
         textbook: Its usual formula, if it is computed in another way.
+        slope: If it is a first derivative, of what and by what. The error is "E".
     """
 
     op: str
@@ -41,6 +42,7 @@ class Node:
     name: str = ""
     means: tuple[str, tuple["Node", ...]] | None = None
     textbook: str = ""
+    slope: tuple["Node | str", ...] = ()
 
     @property
     def is_boolean(self) -> bool:

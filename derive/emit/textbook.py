@@ -20,7 +20,7 @@ from derive.language.quantities import (
 from derive.notation import Notation, size, tidy
 
 # A longer formula is slow to factor, and a still longer one helps no reader.
-_MOST_TIDIED, _MOST_SHOWN = 40, 100
+_MOST_TIDIED, _MOST_SHOWN = 40, 60
 
 
 class Textbook:
@@ -43,7 +43,7 @@ class Textbook:
         # The last step comes first, as each holds those before it written out.
         steps = [replace(step, expr=self._familiar(v)) for v, step in values.items()]
         self._problem = replace(problem, steps=(*steps, problem.error))
-        self._known: dict[Quantity, tuple[Expr, Expr]] = {}
+        self._known: dict[tuple[Quantity, bool], str] = {}
 
     def of_step(self, name: str, computed: Expr) -> str:
         """Return a step as it was typed, or nothing if the code reads just like it."""
@@ -58,12 +58,9 @@ class Textbook:
         rewritten = computed != stage.expr or self._is_of_softmax(stage)
         if not rewritten and (stage.chained or not self._graph.typed.reasons):
             return ""
-        if symbol not in self._known:
-            self._known[symbol] = self._usual(stage)
-        plain, usual = self._known[symbol]
-        if size(usual) > _MOST_SHOWN:
-            return "Rearranged, so that it keeps its digits." * rewritten
-        return self._notation.text(usual) if rewritten or usual != plain else ""
+        if (symbol, rewritten) not in self._known:
+            self._known[symbol, rewritten] = self._comment(stage, rewritten)
+        return self._known[symbol, rewritten]
 
     def _step(self, stage: Stage) -> Step | None:
         is_error = stage.symbol == self._graph.error
@@ -86,18 +83,29 @@ class Textbook:
             getattr(moving[0], "expr", None), op.log_softmax
         )
 
-    def _usual(self, stage: Stage) -> tuple[Expr, Expr]:
-        """Return a formula as it stands, and as a book would simplify it."""
+    def _comment(self, stage: Stage, rewritten: bool) -> str:
         whole = self._whole(stage.expr)
-        forms = [self._typed(stage), self._by_chain_rule(stage), self._familiar(whole)]
+        usual = self._usual(stage, whole)
+        if size(usual) > _MOST_SHOWN:
+            return "Rearranged, so that it keeps its digits." * rewritten
+        differs = rewritten or usual != whole.xreplace(self._names)
+        return self._notation.text(usual) if differs else ""
+
+    def _usual(self, stage: Stage, whole: Expr) -> Expr:
+        """Return a formula as a book would simplify it."""
+        if (typed := self._typed(stage)) is not None:
+            return typed
+        is_second = len(self._links.get(stage.symbol, ())) > 2
+        most = _MOST_TIDIED // 3 if is_second else _MOST_TIDIED
+        forms = dict.fromkeys([self._by_chain_rule(stage), self._familiar(whole)])
         tidied = (
             tidy(self._problem, form)
-            if size(form) <= _MOST_TIDIED
+            if size(form) <= most
             else form.xreplace(self._names)
             for form in forms
             if form is not None
         )
-        return whole.xreplace(self._names), min(tidied, key=size)
+        return min(tidied, key=size)
 
     def _typed(self, stage: Stage) -> Expr | None:
         """Find a stage in the spec: it is a step, or a part of the loss."""

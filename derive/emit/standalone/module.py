@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.calculus import Derivation
-from derive.calculus.kernels import Kernel, each_output
+from derive.calculus.kernels import each_output
 from derive.calculus.program import needed
 from derive.emit.forms import Forms
 from derive.emit.helpers import needed_by
@@ -80,7 +80,9 @@ def _formulas(derivation: Derivation, tables: Tables) -> dict[str, Formula]:
         outputs = tuple(each_output(listed.kernel.outputs))[results]
         stages = {stage.symbol: stage for stage in listed.kernel.stages}
         steps = tuple(needed(stages, [output.expr for output in outputs]))
-        listed = replace(listed, kernel=Kernel(steps, outputs))
+        listed = replace(
+            listed, kernel=replace(listed.kernel, stages=steps, outputs=outputs)
+        )
         flow = RowsFirst(listed, [*problem.parameters, *data, *problem.constants])
         return Formula(flow, tables, outputs)
 
