@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -6,6 +8,7 @@ import pytest
 import derive
 from derive import cache, driver
 from derive.emit.stamp import VERSION
+from derive.language import load, problem_of
 
 SPEC = {"model": "a*x", "loss": "mse", "params": "a"}
 
@@ -87,3 +90,33 @@ def test_the_cache_does_not_grow_without_end(empty_cache, monkeypatch):
 def test_the_header_gives_the_version_of_the_package():
     project = Path(__file__).parents[2] / "pyproject.toml"
     assert tomllib.loads(project.read_text("utf-8"))["project"]["version"] == VERSION
+
+
+def test_a_repeated_train_imports_nothing_heavy(tmp_path):
+    (tmp_path / "rows.csv").write_text("t,y\n0,9\n1,4.1\n2,1.9\n3,1\n")
+    command = [sys.executable, "-X", "importtime", "-m", "derive", "train", "rows.csv"]
+    command += ["--model", "a*exp(-k*t)", "--loss", "mse", "--params", "a,k"]
+    first, second = (
+        subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, check=True
+        )
+        for _ in range(2)
+    )
+    assert second.stdout == first.stdout
+    imported = {line.rpartition("| ")[2].strip() for line in second.stderr.splitlines()}
+    assert "numpy" in imported
+    heavy = {"sympy", "jinja2", "pandas", "matplotlib", "scipy.stats", "scipy.optimize"}
+    assert imported & heavy == set()
+
+
+def test_an_outline_says_what_its_problem_does():
+    spec = load("dose_response")
+    problem, outline = problem_of(spec), cache.cached_problem(spec)
+
+    def facts(each):
+        return each.identifier, each.value, each.symbol.axes, each.symbol.low
+
+    for group in ("variables", "inputs"):
+        found, true = (list(map(facts, getattr(p, group))) for p in (outline, problem))
+        assert found == true
+    assert outline.error == problem.error
