@@ -75,8 +75,7 @@ def test_frames_equal_arrays(rows, dtype):
     expected = softmax.fit(rows.x, rows.label, sample_weight=rows.weight)
     assert fit.loss == pytest.approx(expected.loss, abs=1e-12)
     assert fit.classes == ("ant", "bee", "cat")
-    with pytest.raises(ValueError, match="in that order"):
-        fit.predict(frame[list("dcba")])
+    assert fit.predict(frame[list("dcba")]) == pytest.approx(fit.predict(rows.x))
     frame.loc[7, "c"] = None
     with pytest.raises(ValueError, match="row 7, column 'c'"):
         softmax.fit(frame, labels)

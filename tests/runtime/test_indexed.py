@@ -61,6 +61,7 @@ def test_a_gather_equals_the_product_with_one_hot_rows(formula, rng, monkeypatch
     assert readings() == pytest.approx(dense)
     monkeypatch.setattr(labels, "DENSE_LEVELS", 1)
     assert readings() == pytest.approx(dense)
+    assert all(column.sparse for column in model.data if column.one_hot)
     if "v" in data:
         assert readings(v=sparse.csr_array(data["v"])) == pytest.approx(dense)
 
@@ -74,6 +75,16 @@ def test_nothing_of_size_rows_by_levels_is_made(michaelis, rng):
     share = x / (1 + x)
     assert gradient.a == pytest.approx(np.bincount(g, 2 * (share - x) * share) / len(x))
     assert peak < 40 * x.nbytes
+
+
+def test_a_factor_with_no_value_in_a_branch_not_taken_adds_nothing():
+    formula = "where(x > 0, a[g]*log(x), 0) + c[g]*sqrt(x^2)"
+    trainer = derive.build(model=formula, loss="mse", params="a[g],c[g]")
+    g, x = np.arange(120) % 40, np.repeat([-1.0, 0.0, np.e], 40)
+    gradient = trainer.gradient(
+        {"a": np.ones(40), "c": np.zeros(40)}, g=g, x=x, y=0 * x
+    )
+    assert gradient.a == pytest.approx(np.full(40, 2 / 120))
 
 
 def test_estimates_follow_the_sorted_labels_and_bear_their_names(michaelis, kinetics):

@@ -14,6 +14,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from ..model import Array
 
 Term = tuple[Array, Any]  # each row's level, and its value: None for 1, or per row
+# With `where`, these are how `finite` and `times` put 0 in place of some entries.
+_AT_ENTRIES = (np.negative, np.isfinite, np.equal, np.bitwise_or)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +90,10 @@ class Indicator(NDArrayOperatorsMixin):
             ]
         return Indicator(self.levels, tuple(terms))
 
-    def sum(self, axis: Literal[0]) -> Array:
-        """Return the sum of each row's entries."""
-        return self.gather(np.ones(self.levels))
+    def sum(self, axis: Literal[0] | None = None) -> Any:
+        """Return the sum of each row's entries, or of all."""
+        by_row = self.gather(np.ones(self.levels))
+        return by_row.sum() if axis is None else by_row
 
     def toarray(self) -> Array:
         dense = np.zeros(self.shape)
@@ -98,11 +101,16 @@ class Indicator(NDArrayOperatorsMixin):
             dense[codes, np.arange(len(codes))] += 1.0 if values is None else values
         return dense
 
-    def _each(self, function: Callable[..., Any], *others: "Indicator") -> "Indicator":
-        """Apply a function to the values of indicators that have the same entries."""
+    def _each(self, function: Callable[..., Any], *operands: Any) -> "Indicator":
+        """Apply a function at our entries, to like indicators and numbers by row."""
+
+        def at(term: int, operand: Any) -> Any:
+            values = operand.terms[term][1] if type(operand) is Indicator else operand
+            return 1.0 if values is None else values
+
         terms = [
-            (like[0][0], function(*(1.0 if v is None else v for _, v in like)))
-            for like in zip(*(each.terms for each in (self, *others)), strict=True)
+            (codes, function(*(at(term, operand) for operand in operands)))
+            for term, (codes, _) in enumerate(self.terms)
         ]
         return Indicator(self.levels, tuple(terms))
 
@@ -115,18 +123,18 @@ class Indicator(NDArrayOperatorsMixin):
             return self.scatter(b.T).T if dense else self.crossed(b.T)
         if ufunc is np.multiply:
             return self.multiply(b if a is self else a)
-        if ufunc is np.divide and not isinstance(b, Indicator):
-            return self._each(lambda values: values / b)
-        if ufunc in (np.negative, np.isfinite):
-            return self._each(ufunc)
+        if ufunc in _AT_ENTRIES or (ufunc is np.divide and type(b) is not Indicator):
+            return self._each(ufunc, *operands)
         if ufunc in (np.add, np.subtract) and type(a) is type(b):
             more = b if ufunc is np.add else -b
             return Indicator(self.levels, a.terms + more.terms)
+        if ufunc in (np.add, np.subtract):  # The other is written out already.
+            return ufunc(*(self.toarray() if o is self else o for o in operands))
         return NotImplemented
 
     def __array_function__(self, function: Any, _: Any, args: Any, __: Any) -> Any:
-        if function is np.where:  # as `finite` calls it, with 0 for the last
-            return self._each(lambda keep, v: np.where(keep, v, args[2]), args[1])
+        if function is np.where:
+            return self._each(function, *args)
         return {np.shape: self.shape, np.ndim: self.ndim}.get(function, NotImplemented)
 
 

@@ -34,10 +34,6 @@ class Problem(Generic[P]):
         """The labels of the target, if it came as labels."""
         return (self.layout.naming or UNNAMED).labels.get("y")
 
-    @property
-    def headings(self) -> Mapping[str, tuple[Any, ...]]:
-        return {}  # `Layout.naming` has them, and matches new frames by name
-
 
 def read(
     model: Model[P],

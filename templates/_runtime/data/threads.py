@@ -109,7 +109,9 @@ def _next(left: deque[int]) -> int | None:
 def _blas() -> Any:
     """Return threadpoolctl's hold on BLAS. A trainer runs without it too."""
     try:
-        from threadpoolctl import ThreadpoolController
+        from threadpoolctl import (  # type: ignore[import-untyped, import-not-found, unused-ignore]
+            ThreadpoolController,
+        )
     except ImportError:
         return None
     return ThreadpoolController().select(user_api="blas")
