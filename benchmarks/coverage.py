@@ -174,7 +174,7 @@ def simulate(case, unit=1.0, rows=400, refits=400):
         return ratios, None
     many = case.draw(rng, np.tile(x, (250, 1)), unit)
     truth = flat(trainer.fit(**many, **options | {"stderr": False}).params)[known]
-    reach = stats.t.ppf(0.975, fits[0]._uncertainty.df) * errors
+    reach = stats.t.ppf(0.975, fits[0]._record.uncertainty.df) * errors
     return ratios, float(np.mean(abs(estimates - truth) <= reach))
 
 

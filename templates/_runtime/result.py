@@ -169,8 +169,9 @@ class Fit(Generic[P]):
         model = self._layout.model
         named = {identifier(name): value for name, value in named.items()}
         inputs = [column.name for column in model.data if column.predicts]
-        for name, given in (*zip(inputs, data, strict=False), *named.items()):
-            _check_headings(name, self._headings.get(name), given)
+        if self._layout.naming is None:  # Only the first release matched by place.
+            for name, given in (*zip(inputs, data, strict=False), *named.items()):
+                _check_headings(name, self._headings.get(name), given)
         return np.asarray(
             model.public_predict(self.params, *data, **{**self.constants, **named})
         )

@@ -55,6 +55,9 @@ def surface(axes: Axes, scene: Scene, over: Sequence[str] = ()) -> Frame:
         axes.plot(sides[0], costs, color=style.POINTS)
         axes.set_ylim(style.padded(costs, 0.08))
         style.label(axes, f"Cost and its tangents{others}", names[0], "mean error")
+        if scene.failed:  # Each step overshoots further than the last.
+            heights = [land.height(point) for point in path]
+            axes.plot(path, heights, color=style.PATH, linewidth=0.8, linestyle=":")
         return _tangents(axes, land, path[:, 0], np.ptp(sides[0]))
     _contours(axes, sides, [[land.height([a, b]) for a in sides[0]] for b in sides[1]])
     axes.set_ylim(sides[1][0], sides[1][-1])

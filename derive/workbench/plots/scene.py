@@ -19,7 +19,7 @@ from derive.workbench.plots.style import Look
 
 MOST_ROWS = 5000  # More points only hide one another, and slow the surface down.
 # Of a descent that diverges, the first steps are the lesson and the last are overflow.
-FEWEST_STATES, WILDEST_LOSS = 5, 100
+FEWEST_STATES, WILDEST_LOSS = 4, 100
 
 
 @dataclass(frozen=True)
