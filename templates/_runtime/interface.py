@@ -27,8 +27,7 @@ from .options import DESCENTS, FitOptions, Settings, settings_of
 from .parameters import NAMING, Naming, ParamsLike, feature_names, identifier
 from .result import UNRECORDED, Fit, FitError, Uncertainty
 from .starts.start import Start
-from .uncertainty import by_row, observed
-from .uncertainty.covariance import covariance_of
+from .uncertainty import by_row, covariance_of, observed
 
 __all__ = [
     "DESCENTS",

@@ -2,6 +2,10 @@ import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
+import derive
+from benchmarks.coverage import CASES, simulate
+from derive.runtime import runtime
+
 
 def test_squared_errors_match_curve_fit_with_weights_as_precisions(decay, decaying):
     t, y = decaying
@@ -57,3 +61,40 @@ def test_a_parameter_on_a_bound_has_no_figure_and_the_table_says_so(decay, decay
     lines = {line.split()[0]: line.split()[1:] for line in str(fit).splitlines()}
     assert lines["c"] == ["2", "-", "on", "a", "bound"]
     assert list(map(float, lines["k"])) == pytest.approx([fit.params.k, fit.stderr.k])
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [
+        ("huber", 1e4),
+        ("huber, own scale", 1e-6),
+        ("quantile 0.9", 1e6),
+        ("softmax, l2", 1),
+        ("linear, l2", 1),
+        ("gamma", 1),
+        ("tweedie", 1e3),
+        ("cluster", 1),
+    ],
+)
+def test_standard_errors_match_the_spread_of_refits(name, unit):
+    # Sixty refits measure a spread to 9%. The benchmark runs enough to hold 20%.
+    ratios, _ = simulate(CASES[name], unit, rows=200, refits=60)
+    assert ratios.size and ratios == pytest.approx(1, abs=0.35)
+
+
+def test_rows_that_the_formula_weighs_by_zero_do_not_count(build, rng):
+    x, v = rng.normal(size=(30, 2)), np.arange(30) % 2
+    y = x[:, 0] + rng.normal(size=30)
+    inside = build(model="w @ x + b", loss="(v*(y - yhat))^2", params="w,b")
+    expected = build("linear").fit(x, y, sample_weight=v, stderr=True).covariance
+    np.testing.assert_allclose(inside.fit(x, y, v=v, stderr=True).covariance, expected)
+
+
+def test_no_hessian_is_formed_for_errors_that_softmax_cannot_have(
+    build, rng, monkeypatch
+):
+    x, y = rng.normal(size=(400, 2)), np.arange(400) % 20
+    fit = build("softmax").fit(x, y)
+    for method in ("mean", "taylor"):
+        monkeypatch.delattr(runtime.Objective, method)
+    assert "no parameter by itself" in derive.summary(fit, x, y).stderr_kind

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from derive.results.evidence import Rows
+from derive.results.families import POISSON
 from derive.runtime import runtime
 from derive.workbench.classes import Array
 from derive.workbench.plots import scales, style
@@ -90,13 +92,14 @@ class Histogram:
     def draw_pulls(self, axes: Axes) -> Frame:
         """Draw each bin's excess over the fit, in standard deviations."""
         axes.axhline(0, color=style.FITTED, linewidth=0.8)
-        style.label(axes, "Residuals", self.name, "weighted\nresidual")
+        style.label(axes, "Residuals", self.name, "deviance\nresidual")
         axes.margins(y=0.15)
 
         def frame(index: int) -> list[Any]:
             curve = self.curve(self.scene.states[index])
             expected = curve.reshape(len(self.counts), -1).mean(axis=1)
-            pulls = (self.counts - expected) / np.sqrt(expected)
+            deviance = POISSON.deviance(Rows(self.counts, expected, np.ones(1), 1.0))
+            pulls = np.sign(self.counts - expected) * np.sqrt(deviance.clip(0))
             return list(axes.plot(self.middles, pulls, ".", color=style.POINTS))
 
         return frame

@@ -7,8 +7,7 @@ import numpy as np
 from ..derivatives.objective import Objective
 from ..options import Settings
 from ..result import Record
-from . import covariance
-from .covariance import Minimum
+from .covariance import Minimum, covariance_of
 from .observations import observed
 
 __all__ = ["covariance_of", "observed", "recorded"]
@@ -21,7 +20,7 @@ def recorded(
     fields: dict[str, Any] = {}
     region, found, options = objective.region, None, dict(settings.remembered or {})
     if settings.stderr:
-        found = covariance.covariance_of(objective, outcome, settings)
+        found = covariance_of(objective, outcome, settings)
         errors = objective.layout.params(np.sqrt(found.covariance.diagonal()))
         fields |= {"stderr": errors, "stderr_kind": found.kind}
         fields["covariance"] = found.covariance
@@ -36,8 +35,3 @@ def recorded(
         found,
     )
     return fields
-
-
-def covariance_of(objective: Any, outcome: Any) -> Any:
-    found = covariance.covariance_of(objective, outcome, Settings())
-    return found.covariance, found.kind
