@@ -103,10 +103,15 @@ class Evidence:
         """How many rows count."""
         return (self.uncertainty and self.uncertainty.rows) or self.fit.rows
 
-    @property
+    @cached_property
+    @np.errstate(all="ignore")
     def has_plain_target(self) -> bool:
         """Whether the target is one number a row, as the prediction is."""
-        return self.model.regression and not self.model.data[-1].shape
+        last, point = self.model.data[-1], self.objective.at(self.x)
+        if last.name != "y" or last.shape or last.predicts:
+            return False
+        row = self.objective.rows.sample(1)
+        return np.ndim(row.reduce(partial(runtime.by_row.predicted, point))) <= 1
 
     def total(self, by_block: Callable[[Rows], Any]) -> Any:
         """Add up a function of the blocks of a plain target."""

@@ -31,19 +31,22 @@ class Family:
     dispersed: bool = False
 
 
+def log_choose(n: Any, k: Any) -> Array:
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
+
+
 def _divergence(y: Any, mean: Any) -> Array:
     return np.asarray(xlogy(y, y) - xlogy(y, mean))
 
 
 def _binomial_deviance(rows: Rows) -> Array:
     y, p, _, n = rows
-    return 2 * (_divergence(y, n * p) + _divergence(n - y, n * (1 - p)))
+    return np.asarray(2 * (_divergence(y, n * p) + _divergence(n - y, n * (1 - p))))
 
 
 def _binomial_density(rows: Rows, _: float) -> Array:
     y, p, _weight, n = rows
-    ways = gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1)
-    return np.asarray(ways + xlogy(y, p) + xlogy(n - y, 1 - p))
+    return np.asarray(log_choose(n, y) + xlogy(y, p) + xlogy(n - y, 1 - p))
 
 
 def _gamma_density(rows: Rows, dispersion: float) -> Array:

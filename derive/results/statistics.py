@@ -6,10 +6,10 @@ from math import isfinite, log, pi, sqrt
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtr
+from scipy.special import chdtr, xlogy
 
 from derive.results.evidence import Array, Evidence, Rows
-from derive.results.families import Family, family_of
+from derive.results.families import Family, family_of, log_choose
 from derive.runtime import runtime
 
 RARE = 0.005  # a chance, on either side, below which the scatter contradicts the model
@@ -35,18 +35,18 @@ class Statistics:
 def statistics_of(evidence: Evidence) -> Statistics:
     """Return the statistics. Most need a minimum, and no penalty."""
     model, rank, rows = evidence.model, evidence.rank, evidence.rows
-    if rank is None:
-        return Statistics()
+    if rank is None:  # Softmax is redundant, but has a likelihood.
+        whole = model.classifies and evidence.fit.converged and not evidence.penalised
+        return Statistics(
+            "", _of_likelihood(evidence) if whole and model.likelihood else {}
+        )
     figures: dict[str, float] = {"df": rows - rank}
     errors, misfit, scales = "", "", 0
     if family := family_of(evidence):
         errors, scales = family.name, family.dispersed
         misfit = _of_family(evidence, family, figures)
-    elif model.likelihood:
-        errors = "likelihood"
-        figures["log_likelihood"] = -_summed_loss(evidence)
-        if model.classifies or model.data[-1].ordinal:
-            figures["deviance"] = -2 * figures["log_likelihood"]
+    elif model.likelihood and model.family in ("", "cross_entropy"):
+        errors, figures = "likelihood", figures | _of_likelihood(evidence)
     elif model.residuals is not None and evidence.settings.sigma is not None:
         errors, misfit = "sigma", _of_known_squares(evidence, figures)
     elif model.residuals is not None:
@@ -62,6 +62,25 @@ def statistics_of(evidence: Evidence) -> Statistics:
 
 def _summed_loss(evidence: Evidence) -> float:
     return evidence.fit.loss * evidence.objective.rows.total
+
+
+def _of_likelihood(evidence: Evidence) -> dict[str, float]:
+    """Return the log-likelihood as it was typed, and a classifier's deviance."""
+    model, found = evidence.model, -_summed_loss(evidence)
+    if not model.classifies:
+        return {"log_likelihood": found}
+    saturated = ways = 0.0
+    if evidence.has_plain_target and not model.data[-1].values:
+        saturated, ways = evidence.total(_of_shares).tolist()
+    ways *= evidence.objective.rows.weighted
+    return {"deviance": 2 * (saturated - found), "log_likelihood": found + ways}
+
+
+def _of_shares(rows: Rows) -> Array:
+    """Sum two constants that are 0 unless y is a share of `weight` trials."""
+    y, trials = rows.y, rows.weight
+    saturated = (xlogy(y, y) + xlogy(1 - y, 1 - y)) @ trials
+    return np.array([saturated, log_choose(trials, trials * y).sum()])
 
 
 def _of_squares(evidence: Evidence, figures: dict[str, float]) -> None:
@@ -117,7 +136,7 @@ def _of_family(evidence: Evidence, family: Family, figures: dict[str, float]) ->
         # The variance of a row's share of Pearson's statistic is 2 plus the kurtosis.
         kurtosis = 1 / variance - 6 / rows.trials * (family.name == "binomial")
         parts = family.deviance(rows), squares, np.where(known, 2 + kurtosis, 0)
-        return np.array(parts) @ rows.weight
+        return np.asarray(np.array(parts) @ rows.weight)
 
     deviance, pearson, noise = evidence.total(sums)
     df, count = figures["df"], evidence.objective.rows.total

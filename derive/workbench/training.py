@@ -75,7 +75,7 @@ def prepare(
         from derive.workbench.streaming import prepare_streamed
 
         return prepare_streamed(spec, data, pieces, choices, read, constants, **keys)
-    sources = [*paths_of(data)]
+    sources: list[PathLike] = [*paths_of(data)]
     sources += [spec] if isinstance(spec, str | os.PathLike) else []
     extra, columns = dict(choices.extra), dict(choices.columns)
     if "exposure" in extra:
@@ -176,7 +176,9 @@ class Job:
             with as_input_errors(self.reworded):
                 fit = self.trainer.fit(**self.data, **self.constants, **options)
         except runtime.FitError as error:
-            last = error.fit and self._trained(error.fit, request, test, failed=True)
+            last = None
+            if error.fit is not None:
+                last = self._trained(error.fit, request, test, failed=True)
             raise FailedFit(self.reworded(str(error)), last) from error
         return self._trained(fit, request, test, failed=False)
 

@@ -148,6 +148,27 @@ def test_counts_have_their_constants_however_the_loss_is_typed(build, sample):
     assert "than a Poisson" in str(derive.summary(typed.fit(x, 5 * y), x, 5 * y))
 
 
+def test_shares_with_weights_are_binomial_counts(build):
+    x, trials, y = (
+        T[:, None],
+        np.arange(10, 22),
+        np.array([1, 2, 2, 5, 4, 7, 9, 8, 12, 15, 15, 20]),
+    )
+    named = build(model="sigmoid(w @ x + b)", loss="binomial", params="w,b")
+    fit = named.fit(x, y, trials=trials)
+    expected = derive.summary(fit, x, y, trials=trials).statistics
+    likelihood = stats.binom.logpmf(y, trials, fit.predict(x)).sum()
+    assert expected["log_likelihood"] == approx(likelihood)
+    fit = build("logistic").fit(x, y / trials, sample_weight=trials, stderr=True)
+    assert derive.summary(fit, x, y / trials).statistics == approx(expected)
+
+
+def test_a_constant_rate_has_the_whole_likelihood(build):
+    fit = build(model="m", loss="poisson", params="m").fit([1, 4, 2, 5])
+    found = derive.summary(fit, [1, 4, 2, 5]).statistics["log_likelihood"]
+    assert found == approx(stats.poisson.logpmf([1, 4, 2, 5], 3).sum())
+
+
 def test_the_likelihood_of_a_fit_to_logarithms_is_that_of_y(build):
     y, loss = np.exp(0.1 * NOISE - 0.4 * T), "(log(y) - log(yhat))^2"
     fit = build(model="a*exp(-k*t)", loss=loss, params="a,k").fit(T, y)

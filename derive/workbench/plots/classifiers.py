@@ -28,7 +28,8 @@ def boundary(axes: Axes, scene: Scene) -> Frame:
         axes.legend(fontsize="small", title=style.plain(scene.target_name))
     for each, limit in zip(scene.inputs, (axes.set_xlim, axes.set_ylim), strict=True):
         column = scene.evidence.model.data[each.place]
-        side = np.linspace(*limit(style.padded(each.values, 0.06)), GRID)
+        low, high = limit(style.padded(each.values, 0.06))
+        side = np.linspace(low, high, GRID)
         sides.append(np.unique(column.values or side.clip(column.low, column.high)))
     style.label(axes, "Decision boundary", first.name, second.name)
     across, up = np.meshgrid(*sides)

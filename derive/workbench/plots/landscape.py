@@ -99,7 +99,7 @@ def landscape_of(scene: Scene, over: Sequence[str]) -> Landscape:
             size = np.sqrt(np.abs(hessian.diagonal()[rest]))
             size = np.where(size > 0, size, 1)
             inner = hessian[np.ix_(rest, rest)] / size / size[:, None]
-            coupling = hessian[np.ix_(entries, rest)] / size
+            coupling = hessian[entries][:, rest] / size
             directions[:, rest] = -coupling @ np.linalg.pinv(inner, 1e-10) / size
     (true, slope), (rough, near) = (
         o.value_and_gradient(centre) for o in (whole, sample)

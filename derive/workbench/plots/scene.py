@@ -128,7 +128,7 @@ class Scene:
         if self.failed and self.descends and len(history.params) == len(history.loss):
             tame = np.abs(history.loss) <= WILDEST_LOSS * abs(self.loss(states[0]))
             if not tame.all():
-                return states[: max(tame.argmin() + 1, FEWEST_STATES)]
+                return states[: max(int(tame.argmin()) + 1, FEWEST_STATES)]
         last = self.evidence.x
         return states if np.array_equal(states[-1], last) else [*states, last]
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from derive.errors import InputError
 from derive.workbench.classes import Array
 
 Axes: TypeAlias = Any  # matplotlib is optional.
@@ -19,7 +20,6 @@ MARKERS = "o^sDvPX"
 # Okabe and Ito's colours, which readers with any kind of colour blindness tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MOST_IN_LEGEND, TRAILS = 10, 100
-Scale: TypeAlias = Literal["linear", "log"]
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,21 @@ class Look:
 
     Attributes:
         title: In place of the formula; "" for none.
-        xlabel, ylabel, xscale, yscale: Of the panel that shows the data.
-        band: Around a fitted curve.
+        xlabel, ylabel: Of the panel that shows the data.
+        xscale, yscale: Of that panel: "linear" or "log".
+        band: Around a fitted curve: "confidence", "prediction" or "none".
     """
 
     title: str | None = None
     xlabel: str | None = None
     ylabel: str | None = None
-    xscale: Scale | None = None
-    yscale: Scale | None = None
-    band: Literal["confidence", "prediction", "none"] | None = None
+    xscale: str | None = None
+    yscale: str | None = None
+    band: str | None = None
+
+    def __post_init__(self) -> None:
+        if not {self.xscale, self.yscale} <= {None, "linear", "log"}:
+            raise InputError("A scale is 'linear' or 'log'.")
 
 
 def plain(text: object) -> str:
