@@ -159,7 +159,7 @@ def evidence_of(
     columns = runtime.observed(model, columns, settings)
     constants = [fit.constants[name] for name in model.constants]
     problem = runtime.read(
-        model, columns, constants, settings.sample_weight, vars(fit.params)
+        model, columns, constants, settings.sample_weight, vars(fit.params), lazily=True
     )
     fresh = record.uncertainty is None or bool(again.keys() - record.options.keys())
     return evidence_on(fit, problem, settings, stderr=stderr and fresh)
@@ -179,6 +179,7 @@ def evidence_on(
     same = isclose(loss, fit.loss, rel_tol=1e-6, abs_tol=_rounding(objective, x))
     mismatch, uncertainty = "", record.uncertainty
     if fit.converged and not (same and problem.rows.count == fit.rows):
+        problem.rows.check()
         mismatch = (
             f"these {problem.rows.count} rows have the loss {loss:.7g}, and the fit "
             f"had {fit.loss:.7g} on {fit.rows}; give the data and weights of the fit"

@@ -112,7 +112,7 @@ def test_known_sigma(study):
 
 def test_unbinned_z_peak(study):
     flags = f'--model "{DENSITY}" --loss "-log(yhat)" --likelihood --params m0,G,f,k'
-    flags += " --start m0=90,G=3,f=0.8,k=0.05 --interval profile"
+    flags += " --interval profile"
     found, (minuit,) = study("z_unbinned", flags)
     agrees(found, minuit, rel=1e-3)  # HESSE takes finite differences.
     assert found["statistics"]["log_likelihood"] == approx(-minuit["nll"])
