@@ -77,8 +77,7 @@ class Settings:
 
 
 _NAMES = list(FitOptions.__annotations__)
-_REMEMBERED = {"bounds", "fixed", "l1", "l2"}
-_REMEMBERED |= {"stderr", "sigma", "cluster", "drop_missing"}
+_REMEMBERED = {"stderr", "sample_weight", "sigma", "cluster", "drop_missing"}
 _WHOLE = int | np.integer
 _REAL = _WHOLE | float | np.floating
 _RULES: dict[str, tuple[Any, Callable[[Any], bool], str]] = {
