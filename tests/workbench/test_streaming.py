@@ -33,7 +33,7 @@ def frame(command, monkeypatch):
     [
         "logistic parts --y result --x a,site",
         "linear parts --y score --ignore result --weights error --robust",
-        "--model b[site]+k*a --params b[site],k parts --y score --weights 1/error^2",
+        "--model b[site]+k*a --params b[site],k parts --y score --sigma error",
     ],
 )
 def test_streaming_changes_no_result(command, frame, line):
