@@ -96,12 +96,6 @@ class Predictors:
         return self._known[key] * scales[0]
 
 
-def is_predictor(expr: Expr) -> bool:
-    """Say whether an expression adds up parameters times data, as w @ x + b does."""
-    terms = [_term(s) for s in sympy.Add.make_args(as_products(expr)) if is_active(s)]
-    return all(terms) and any(term and has_rows(term.design) for term in terms)
-
-
 def _term(summand: Expr) -> Term | None:
     """Read `c*b`, `c*(w @ x)` or `c*(W @ x)`, where only w, W and b are parameters."""
     active = [factor for factor in sympy.Mul.make_args(summand) if is_active(factor)]

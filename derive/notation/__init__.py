@@ -3,10 +3,9 @@
 from derive.notation.predictors import with_predictors_named
 from derive.notation.sizes import size
 from derive.notation.text import Notation, derivative_label
-from derive.notation.tidy import Identity, tidy
+from derive.notation.tidy import tidy
 
 __all__ = [
-    "Identity",
     "Notation",
     "derivative_label",
     "size",

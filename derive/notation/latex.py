@@ -153,7 +153,7 @@ class Latex:
         if name == "where":
             a, b = map(self.of, args[1:])
             rows = rf"{a} & \text{{if }} {first} \\ {b} & \text{{otherwise}}"
-            return rf"\left\{{\begin{{array}}{{ll}} {rows} \end{{array}}\right."
+            return rf"\begin{{cases}} {rows} \end{{cases}}"
         head = _FUNCTIONS.get(name, r"\operatorname{" + name.replace("_", r"\_") + "}")
         return head + _bracketed(", ".join(map(self.of, args)))
 

@@ -9,7 +9,8 @@ from derive.language import functions as f
 from derive.language import operations as op
 from derive.language.quantities import Expr, Quantity, quantities
 from derive.language.syntax import COMPARISONS, Formula, Node
-from derive.notation.trees import Arranger, call, differences, name, node
+from derive.notation.nodes import Labels, call, name, node
+from derive.notation.trees import Arranger, differences
 
 SUM, PRODUCT, POWER, ATOM = 5, 6, 8, 9
 _BINDING = {
@@ -68,15 +69,15 @@ class Notation:
             with suppress(InputError):  # Judging the claim reports it.
                 trees.append(Formula("", str(claim)).tree)
         trees += [step.formula.tree for step in problem.steps]
-        labels = frozenset(each.symbol for each in problem.data if each.index)
-        self._arranger = Arranger(differences(trees), _lengths(problem), labels)
+        self._labels = Labels.of(problem)
+        self._arranger = Arranger(differences(trees), _lengths(problem), self._labels)
         self._ranks = {
             q.name: len(q.axes) for q in (*problem.symbols.values(), *further)
         }
 
     def tree(self, formula: Expr | Node) -> Node:
         if isinstance(formula, Node):
-            return formula
+            return self._labels.indexed(formula)
         self._ranks |= {q.name: len(q.axes) for q in quantities(formula)}
         return self._arranger.tree(formula)
 

@@ -22,10 +22,6 @@ from derive.notation.sizes import size
 _SIZE = 600  # A longer formula takes seconds to simplify, and stays too long to read.
 
 
-class Identity(Quantity):
-    """The identity matrix, which a second derivative by a vector may need."""
-
-
 def tidy(problem: Problem, expr: Expr) -> Expr:
     """Return an equal expression, away from kinks, that is as short as we can find."""
     if size(expr) > _SIZE:

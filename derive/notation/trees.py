@@ -12,25 +12,12 @@ from derive.language import functions as f
 from derive.language import operations as op
 from derive.language.quantities import Expr, Quantity, Tensor, Value, axes_of
 from derive.language.syntax import Node
+from derive.notation.nodes import Labels, call, name, node, number
+
+__all__ = ["Arranger", "call", "differences", "name", "node", "number"]
 
 _SIGNS = {f.greater: ">", f.greater_equal: ">=", f.equal: "==", f.unequal: "!="}
 _ROLES = {"constant": 1, "parameter": 1, "step": 3, "error": 3, "data": 6}
-
-
-def node(kind: str, *args: Node, text: str = "") -> Node:
-    return Node(kind, text, args, 0, 0)
-
-
-def name(text: str) -> Node:
-    return node("name", text=text)
-
-
-def number(value: object) -> Node:
-    return node("number", text=str(value))
-
-
-def call(function: str, *args: Node) -> Node:
-    return node("call", *args, text=function)
 
 
 def differences(trees: Iterable[Node]) -> dict[frozenset[str], str]:
@@ -55,7 +42,7 @@ class Arranger:
 
     first: dict[frozenset[str], str]
     lengths: dict[str, Node]
-    labels: frozenset[Quantity]
+    labels: Labels
 
     def tree(self, expr: Expr) -> Node:
         if isinstance(expr, op.sum) and expr.args == (1,):
@@ -172,14 +159,8 @@ class Arranger:
 
     def _matrix_product(self, operands: Sequence[Value], a: Node, b: Node) -> Node:
         left, right = operands
-        if left.expr in self.labels and b.kind == "name":
-            return node("index", b, a)
-        if right.expr in self.labels and a.kind == "name" and len(left.axes) == 1:
-            return node("index", a, b)
-        if isinstance(left.expr, op.transpose) and right.expr in self.labels:
-            turned = (right, *left.expr.operands)
-            if a.args[0].kind == "name":
-                return self._matrix_product(turned, b, a.args[0])
+        if (indexed := self.labels.indexed(node("@", a, b))).kind == "index":
+            return indexed
         if len(left.axes) == 1 and len(right.axes) == 2:
             return node("@", node("T", b), a)
         if len(left.axes) == 1 and b.kind == "@":

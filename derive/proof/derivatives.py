@@ -18,8 +18,8 @@ from derive.language.syntax import Node
 from derive.notation import Notation, tidy
 from derive.notation import chains as c
 from derive.notation.chains import Chain, Link, Terms
+from derive.notation.nodes import name, node
 from derive.notation.products import Algebra
-from derive.notation.trees import name, node
 
 LEARNING_RATE = Quantity("learning_rate", "constant", low=0)
 

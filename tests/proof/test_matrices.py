@@ -12,6 +12,7 @@ from derive.check import check_module
 from derive.driver import trainer_of
 from derive.language import load, problem_of
 from derive.language import operations as op
+from derive.notation import Notation
 from derive.proof import judge
 from derive.proof.claims import read_claim, sides_of
 from derive.proof.numbers import settled_sides
@@ -201,3 +202,10 @@ def test_the_trainer_of_a_random_formula_matches_the_reference(seed):
     checks = list(check_module(problem, trainer_of(problem.spec)))
     assert checks
     assert [check.detail for check in checks if not check.ok] == []
+
+
+def test_a_typed_index_is_shown_as_it_was_typed():
+    problem = problem_of(
+        load(model="V[g]*x + P[g] @ q", loss="mse", params="V[g], P[g,2], q[2]")
+    )
+    assert Notation(problem).text(problem.yhat.formula.tree) == "V[g]·x + P[g]·q"
