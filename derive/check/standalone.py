@@ -12,7 +12,7 @@ def is_standalone(module: ModuleType) -> bool:
 
 
 def as_trainer(problem: Problem, module: ModuleType) -> ModuleType:
-    """Give it rows of equal weight, and labels by their positions."""
+    """Give it equal weights, labels by their positions, and the spec's names."""
     labels = {each.identifier for each in problem.data if each.index}
     optional = {"sample_weight", *(each.identifier for each in problem.constants)}
 
@@ -22,7 +22,13 @@ def as_trainer(problem: Problem, module: ModuleType) -> ModuleType:
             unread = optional - inspect.signature(own).parameters.keys()
             for key in labels & given.keys():
                 given[key] = given[key].argmax(axis=1)
-            return own(params, **{k: v for k, v in given.items() if k not in unread})
+            by_name = {
+                each.name: params[each.identifier] for each in problem.parameters
+            }
+            found = own(by_name, **{k: v for k, v in given.items() if k not in unread})
+            if name != "gradient":
+                return found
+            return {each.identifier: found[each.name] for each in problem.parameters}
 
         return function
 

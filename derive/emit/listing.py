@@ -47,7 +47,7 @@ class Listing:
         self._code: dict[Node, Expression] = {}
         self._uses = flow.uses(self._results())
         self._inner = set(flow.directions)
-        self._operands: set[Node] = set()
+        self._operands: set[Node] = set()  # what some bracket may wrap
         self._name_arguments()
         for node in flow.nodes:
             if self._inner.intersection(node.args):
@@ -80,7 +80,7 @@ class Listing:
         for node in used:
             if self._deserves_line(node):
                 self._name_line(node)
-        self._operands = {arg for n in used if n.op not in FREE for arg in n.args}
+        self._operands |= {arg for n in used if n.op not in FREE for arg in n.args}
         links = {node.args[0] for node in used if self._continues(node)}
         for node in used:
             if node.op != "argument":

@@ -81,6 +81,8 @@ class Nodes:
     def _node(
         self, op: str, *args: Node, axes: Shape = (), rows: bool, value: object = None
     ) -> Node:
+        if op == "T" and args[0].op == "T":
+            return args[0].args[0]
         key = op, args, axes, value
         if key not in self._interned:
             self._interned[key] = Node(op, args, axes, rows, value)

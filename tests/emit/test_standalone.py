@@ -159,10 +159,11 @@ def test_a_gaussian_with_a_full_covariance_is_fitted():
 
 
 def test_data_may_have_the_name_of_anything_that_the_code_uses():
-    model = "a*sigmoid(np*size) + loss*len + start*float"
-    module = standalone(model=model, loss="mse", params="a,start,size")
+    model = "a*sigmoid(np*size) + loss*len + start*float + lambda"
+    module = standalone(model=model, loss="mse", params="a,start,size,lambda")
     data = dict.fromkeys(["np", "loss", "len", "float"], X[:, 0])
-    assert module.train(SCORE, epochs=2, **data).keys() == {"a", "start", "size"}
+    params = module.train(SCORE, epochs=2, **data)
+    assert list(params) == ["a", "start", "size", "lambda"]
 
 
 def test_a_step_stays_inside_a_bound():

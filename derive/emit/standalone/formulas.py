@@ -50,6 +50,8 @@ class Formula(Listing):
                 if len(outputs) == 1:
                     self.comment, node.textbook = node.textbook, ""
                 node.name = node.name if node.textbook else ""
+        if len(outputs) == 1 and outputs[0].by_row:
+            self._operands.update(self._results())  # `return` wraps as `=` does.
         self.calls = [
             node.value
             for node in used

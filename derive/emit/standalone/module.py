@@ -102,12 +102,12 @@ def _function(
     arguments = ["params: Params", *positional, *["*"] * bool(keywords), *keywords]
     lines = formula.statements()
     read = [each for each in columns if formula.name_of(each)]
-    own = {each.identifier: formula.name_of(each) for each in problem.parameters}
+    own = {each.name: formula.name_of(each) for each in problem.parameters}
 
     def size(axis: str | int) -> Expression | None:
         for each in problem.parameters:
             if axis in each.symbol.axes:
-                key = each.identifier
+                key = each.name
                 held = own[key] = own[key] or formula.names.fresh(key)
                 place = each.symbol.axes.index(axis)
                 return code(f"{{}}.shape[{place}]" if place else "len({})", held)
@@ -139,9 +139,7 @@ def _unshadowed(functions: list[Function], problem: Problem) -> list[str]:
 def _notes(problem: Problem) -> list[str]:
     """Say what a caller could not tell from the signatures."""
     shapes = ", ".join(
-        f"{p.identifier} ({' × '.join(map(str, p.symbol.axes))})"
-        if p.symbol.axes
-        else p.identifier
+        f"{p.name} ({' × '.join(map(str, p.symbol.axes))})" if p.symbol.axes else p.name
         for p in problem.parameters
     )
     notes = [

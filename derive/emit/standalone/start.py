@@ -42,7 +42,7 @@ class Start:
         }
 
     def statements(self) -> list[Statement]:
-        values = {p.identifier: self._value(p) for p in self._problem.parameters}
+        values = {p.name: self._value(p) for p in self._problem.parameters}
         given = code("{} or {}", "start", mapping({}))
         return [*self._head.values(), assign("params", mapping(values, given))]
 
@@ -95,7 +95,8 @@ class Start:
             return stated
         axes = [a for each in self._problem.parameters for a in each.symbol.axes]
         measured = self._measured(axis)
-        return self._named(f"n_{axis}", measured) if axes[1:] else measured
+        name = f"n_{axis}" if len(str(axis)) > 1 else str(axis)
+        return self._named(name, measured) if axes[1:] else measured
 
     def _measured(self, axis: Axis) -> Expression:
         columns = [each for each in self._problem.data if axis in each.symbol.axes]
@@ -108,7 +109,7 @@ class Start:
         # Nothing but the caller's start can tell.
         owner = next(p for p in self._problem.parameters if axis in p.symbol.axes)
         place = ast.Constant(owner.symbol.axes.index(axis))
-        return call("_length", "start", ast.Constant(owner.identifier), place)
+        return call("_length", "start", ast.Constant(owner.name), place)
 
     def _generator(self) -> Expression:
         return self._named("rng", code("np.random.default_rng(0)"))

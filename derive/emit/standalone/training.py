@@ -40,7 +40,7 @@ def training(derivation: Derivation, constants: Sequence[Variable]) -> Function:
     problem = derivation.problem
     given = [each.identifier for each in problem.data + problem.constants]
     names = Names(["np", "start", *RESERVED, *DEFAULTS, *given])
-    own = {each.identifier: names.fresh(each.name) for each in problem.parameters}
+    own = {each.name: names.fresh(each.name) for each in problem.parameters}
     start = Start(derivation, names)
     size, first, slopes = map(names.fresh, ("size", "i", "dE"))
     count = call("len", problem.data[-1].identifier)
@@ -60,7 +60,7 @@ def training(derivation: Derivation, constants: Sequence[Variable]) -> Function:
 
     step: list[Statement] = [
         assign(slopes, called("gradient", "{0}[{1} : {1} + {2}]")),
-        *(_update(each, own[each.identifier], slopes) for each in problem.parameters),
+        *(_update(each, own[each.name], slopes) for each in problem.parameters),
         assign("params", mapping(own)),
     ]
     batches = For(variable(first), code("range(0, {}, {})", count, size), step)
@@ -93,7 +93,7 @@ def _arguments(problem: Problem) -> list[str]:
 
 def _update(each: Variable, name: str, slopes: str) -> Statement:
     """A step stops short of a bound, on which a formula is often undefined."""
-    step = code("{} * {}[{}]", "learning_rate", slopes, ast.Constant(each.identifier))
+    step = code("{} * {}[{}]", "learning_rate", slopes, ast.Constant(each.name))
     limits = ("np.minimum", each.symbol.low), ("np.maximum", each.symbol.high)
     comment = ""
     for function, bound in limits:
