@@ -69,9 +69,14 @@ class Evidence:
 
     @cached_property
     def covariance(self) -> Array:
-        if self.uncertainty is None:
+        """NaN where there is none, and throughout if it would be too large."""
+        if self.uncertainty is None or self.uncertainty.covariance is None:
             return np.broadcast_to(nan, (len(self.x), len(self.x)))
         return self.uncertainty.covariance
+
+    @cached_property
+    def stderr(self) -> Array:
+        return np.sqrt(self.uncertainty.variances) if self.uncertainty else self.x * nan
 
     @property
     def df(self) -> float:
@@ -184,7 +189,7 @@ def evidence_on(
             f"these {problem.rows.count} rows have the loss {loss:.7g}, and the fit "
             f"had {fit.loss:.7g} on {fit.rows}; give the data and weights of the fit"
         )
-    elif stderr and len(x) <= runtime.MOST_FOR_NEWTON:
+    elif stderr and runtime.within_reach(objective):
         minimum = _Minimum(x, fit.converged, record.involved, record.smooth)
         uncertainty = runtime.covariance_of(objective, minimum, settings)
     return Evidence(fit, problem, objective, settings, uncertainty, mismatch)

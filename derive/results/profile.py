@@ -150,7 +150,7 @@ class Profile:
         bound = side * inf
         if region:
             bound = (region.high if side > 0 else region.low)[entry]
-        width = self.reach * sqrt(evidence.covariance[entry, entry])
+        width = self.reach * evidence.stderr[entry]
 
         def excess(value: float) -> float:
             nonlocal inside

@@ -90,16 +90,16 @@ def intervals(kind: str, df: float) -> str:
     return f"intervals: {kind.replace('wald', 'Wald')}, from {distribution}"
 
 
-def without_errors(parameters: int) -> str:
-    if parameters > runtime.MOST_FOR_NEWTON:
-        return f"none, since there are more than {runtime.MOST_FOR_NEWTON} parameters"
-    return "none were asked for"
+def without_errors(evidence: Evidence) -> str:
+    if runtime.within_reach(evidence.objective):
+        return "none were asked for"
+    return f"none, since there are more than {runtime.LARGEST_COVARIANCE} parameters"
 
 
-def correlations(evidence: Evidence) -> list[str]:
-    """Return a line with the strongest correlations, if any is strong."""
-    errors = np.sqrt(evidence.covariance.diagonal())
-    known = np.flatnonzero(errors > 0)
+def correlations(evidence: Evidence, shown: Sequence[int]) -> list[str]:
+    """Return a line with the strongest correlations among some rows, if any is."""
+    errors = evidence.stderr
+    known = np.intersect1d(np.flatnonzero(errors > 0), shown)
     matrix = evidence.covariance[np.ix_(known, known)] / errors[known]
     matrix = np.triu(matrix / errors[known, None], 1)
     pairs = np.argwhere(abs(matrix) >= STRONG)

@@ -17,6 +17,7 @@ from derive.results.distributions import check_level, reach, two_sided
 from derive.results.evidence import Array, Evidence, evidence_of
 from derive.results.profile import Profile
 from derive.results.statistics import Statistics, statistics_of
+from derive.runtime import runtime
 
 Interval: TypeAlias = Literal["wald", "profile"]
 Row: TypeAlias = dict[str, Any]
@@ -66,16 +67,15 @@ def summarise(
     check_request(level, interval)
     quantities = [q for item in derived.items() for q in derived_of(evidence, *item)]
     estimates = np.append(evidence.x, [q.value(evidence.x) for q in quantities])
-    errors = np.sqrt(evidence.covariance.diagonal())
-    errors = np.append(errors, [_stderr(evidence, q) for q in quantities])
+    errors = np.append(evidence.stderr, [_stderr(evidence, q) for q in quantities])
     half = reach(level, evidence.df)
     ends = estimates[:, None] + np.outer(errors, [-half, half])
     if interval == "profile":
         size, known = len(evidence.x), np.flatnonzero(errors > 0)
-        if len(known) > MOST_PROFILED:
+        if size > MOST_PROFILED:
             raise InputError(
-                f"profile intervals are found for at most {MOST_PROFILED} quantities, "
-                f"and this fit has {len(known)}; use Wald intervals"
+                f"profile intervals are found for at most {MOST_PROFILED} parameters, "
+                f"and this fit has {size}; use Wald intervals"
             )
         profile = Profile(evidence, half)
         for i in known[known < size]:
@@ -92,6 +92,8 @@ def _stderr(evidence: Evidence, quantity: Derived) -> float:
     """Return a derived quantity's standard error, by the delta method."""
     gradient = quantity.gradient(evidence.x)
     used = (gradient != 0) & ~evidence.held
+    if used.sum() == 1:  # That needs no matrix, which a huge model lacks.
+        return float(abs(gradient[used] @ evidence.stderr[used]))
     variance = gradient[used] @ evidence.covariance[np.ix_(used, used)] @ gradient[used]
     return sqrt(variance) if used.any() and variance >= 0 else nan
 
@@ -130,7 +132,7 @@ class Summary:
         """How the standard errors were found, or why there are none."""
         if self.evidence.uncertainty:
             return self.evidence.uncertainty.kind
-        return report.without_errors(len(self.evidence.x))
+        return report.without_errors(self.evidence)
 
     @property
     def warnings(self) -> list[str]:
@@ -151,6 +153,8 @@ class Summary:
 
     @cached_property
     def bands(self) -> Bands:
+        if len(self.covariance) > runtime.LARGEST_COVARIANCE:
+            raise InputError("a band needs the covariance, which is too large to form")
         return self.basis.bands(self.evidence.x, self.covariance)
 
     def band(
@@ -203,7 +207,7 @@ class Summary:
         has_intervals = not np.isnan(self._figures[:, 2]).all()
         lines = [*report.statistics(self.statistics), *scores]
         lines += [f"standard errors: {self.stderr_kind}", *[method] * has_intervals]
-        lines += report.correlations(evidence)
+        lines += report.correlations(evidence, shown)
         return "\n".join([table, "", *lines, *map(report.wrapped, self.warnings)])
 
     def __repr__(self) -> str:

@@ -146,7 +146,7 @@ class StreamedJob(Job):
         check_request(request.level, request.interval)
         test = sample.on(request.test) if request.test else None
         options = sample.options(options)
-        if sample.layout.size > runtime.MOST_FOR_NEWTON:
+        if not sample.errors_within_reach:
             options["stderr"] = False
         model, failure = self.trainer._MODEL, None
         try:

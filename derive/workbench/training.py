@@ -141,9 +141,17 @@ class Job:
             return self.by_row["sigma"] ** -2.0
         return self.by_row.get("sample_weight")
 
-    @cached_property
+    @property
     def layout(self) -> runtime.Layout[Any]:
         """The sizes of the parameters, and the names of their entries."""
+        return self._objective.layout
+
+    @property
+    def errors_within_reach(self) -> bool:
+        return runtime.within_reach(self._objective)
+
+    @cached_property
+    def _objective(self) -> runtime.Objective:
         model = self.trainer._MODEL
         constants = [*{**model.constants, **self.constants}.values()]
         with as_input_errors(self.reworded):
@@ -153,7 +161,7 @@ class Job:
                 f"The model has over {MOST_ENTRIES:,} parameters. Make it smaller, or "
                 "call the trainer's fit from Python."
             )
-        return problem.layout
+        return runtime.Objective(problem.layout, problem.rows, problem.constants)
 
     def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return the options for `fit`: those given, the spec's, and the columns'."""
@@ -170,7 +178,7 @@ class Job:
         request, options = request or Request(), self.options(options)
         check_request(request.level, request.interval)
         test = self.on(request.test) if request.test else None
-        if self.layout.size > runtime.MOST_FOR_NEWTON:
+        if not self.errors_within_reach:
             options["stderr"] = False
         try:
             with as_input_errors(self.reworded):

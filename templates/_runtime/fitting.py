@@ -23,9 +23,7 @@ from .solvers.attempts import choose
 from .solvers.monitor import Monitor
 from .solvers.run import Run
 from .starts.start import Start
-from .uncertainty import observed, recorded
-
-MOST_FOR_NEWTON = 4000
+from .uncertainty import LARGEST_COVARIANCE, observed, recorded, within_reach
 
 
 def fit(
@@ -87,10 +85,11 @@ def fit_problem(
         penalty_weights(layout, settings.l2, "l2") if settings.l2 else None,
     )
     method = choose(objective) if settings.method == "auto" else settings.method
-    if layout.size > MOST_FOR_NEWTON and settings.stderr:
+    if settings.stderr and not within_reach(objective):
         raise ValueError(
             f"stderr=True needs the Hessian, which is formed for at most "
-            f"{MOST_FOR_NEWTON} parameters; this model has {layout.size}"
+            f"{LARGEST_COVARIANCE} parameters beside the levels of one label; this "
+            f"model has {layout.size}"
         )
 
     def watch(iteration: int, x: Array, loss: float) -> bool:

@@ -20,19 +20,26 @@ from .derivatives.objective import Objective
 from .derivatives.region import Region, penalty_weights, region_of
 from .derivatives.tasks import total, weighed
 from .evaluate import LARGEST_HESSIAN, prepare
-from .fitting import MOST_FOR_NEWTON, fit_problem, known_values
+from .fitting import fit_problem, known_values
 from .layout import Layout, by_name, layout_of
 from .model import Column, Model
 from .options import DESCENTS, FitOptions, Settings, settings_of
 from .parameters import NAMING, Naming, ParamsLike, feature_names, identifier
 from .result import UNRECORDED, Fit, FitError, Uncertainty
 from .starts.start import Start
-from .uncertainty import by_row, covariance_of, observed
+from .uncertainty import (
+    LARGEST_COVARIANCE,
+    by_row,
+    covariance_of,
+    observed,
+    within_reach,
+)
 
 __all__ = [
     "DESCENTS",
     "LARGEST_HESSIAN",
-    "MOST_FOR_NEWTON",
+    "LARGEST_COVARIANCE",
+    "within_reach",
     "MOST_CATEGORIES",
     "Encoded",
     "expanded",

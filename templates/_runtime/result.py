@@ -72,7 +72,8 @@ class Uncertainty:
     """How far the estimates would move if the data were drawn again.
 
     Attributes:
-        covariance: NaN where there is none.
+        variances, covariance: NaN where there is none. The matrix is None if it would
+            be too large.
         kind: How it was found, or why it was not.
         rank: How many parameters the data determine.
         rows: How many rows count.
@@ -81,7 +82,8 @@ class Uncertainty:
             the loss sets that: 1 for a likelihood. Otherwise NaN.
     """
 
-    covariance: Array
+    variances: Array
+    covariance: Array | None
     kind: str
     rank: int = 0
     rows: int = 0
@@ -131,7 +133,8 @@ class Fit(Generic[P]):
         redundant: Estimates that the data does not determine, such as "w[2]".
         at_bounds: Estimates that ended on a bound.
         stderr: With `stderr=True`, standard errors: NaN where there is none.
-        covariance: Their matrix, over the parameters flattened in order.
+        covariance: Their matrix, over the parameters flattened in order; None for
+            more than 4,000.
         stderr_kind: How they were found, and what the weights were taken to mean.
         learning_rate: The rate of `gd`, `sgd` or `adam`.
         attempts: Each run of a solver, in order.

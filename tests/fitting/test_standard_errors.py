@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from scipy.optimize import curve_fit
@@ -5,6 +7,8 @@ from scipy.optimize import curve_fit
 import derive
 from benchmarks.coverage import CASES, simulate
 from derive.runtime import runtime
+
+UNCERTAINTY = "derive.templates._runtime.uncertainty"
 
 
 def test_squared_errors_match_curve_fit_with_weights_as_precisions(decay, decaying):
@@ -98,3 +102,60 @@ def test_no_hessian_is_formed_for_errors_that_softmax_cannot_have(
     for method in ("mean", "taylor"):
         monkeypatch.delattr(runtime.Objective, method)
     assert "no parameter by itself" in derive.summary(fit, x, y).stderr_kind
+
+
+@pytest.mark.parametrize(
+    ("loss", "options"),
+    [
+        ("mse", {}),
+        ("mse", {"stderr": "robust", "fixed": {"a[3]": 0.0}}),
+        ("mse", {"l2": 0.01}),
+        ("gamma", {}),
+        ("mse", {"cluster": np.arange(900) // 12}),
+    ],
+)
+def test_errors_level_by_level_are_those_of_the_whole_hessian(
+    build, rng, monkeypatch, loss, options
+):
+    g, h, (t, x) = (
+        np.arange(900) % 70,
+        rng.integers(3, size=900),
+        rng.normal(size=(2, 900)),
+    )
+    y = np.exp(g / 70 + 0.2 * t + 0.3 * x) * rng.gamma(9, 1 / 9, 900)
+    model = "exp(a[g] + s[g]*t + w*x + c[h]*x^2)"
+    trainer = build(model=model, loss=loss, params="a[g],s[g],w,c[h]")
+    given = {
+        "g": g,
+        "h": h,
+        "t": t,
+        "x": x,
+        "y": y,
+        "sample_weight": 1 + rng.random(900),
+    }
+    whole = trainer.fit(**given, **{"stderr": True, **options})
+    covariance, levels = (
+        sys.modules[f"{UNCERTAINTY}.{n}"] for n in ("covariance", "levels")
+    )
+    monkeypatch.setattr(covariance, "FEW", 0)
+    monkeypatch.delattr(covariance, "Dense")
+    for largest in (4000, 10)["cluster" in options :]:
+        for module in (covariance, levels):
+            monkeypatch.setattr(module, "LARGEST_COVARIANCE", largest)
+        fit = trainer.fit(**given, **{"stderr": True, **options})
+        for name in ("w", "c") if "cluster" in options else fit.stderr:
+            np.testing.assert_allclose(fit.stderr[name], whole.stderr[name], rtol=1e-6)
+        if largest == 4000:
+            np.testing.assert_allclose(fit.covariance, whole.covariance, atol=1e-9)
+    assert fit.covariance is None
+
+
+def test_levels_within_clusters_cost_no_degrees_of_freedom(build, rng):
+    g, (x, noise) = np.arange(120) // 2, rng.normal(size=(2, 120))
+    y = g + 2 * x + noise
+    trainer = build(model="a[g] + w*x", loss="mse", params="a[g],w")
+    fit = trainer.fit(g=g, x=x, y=y, cluster=g, stderr=True)
+    dx, dy = x[::2] - x[1::2], y[::2] - y[1::2]  # Differences take the levels out.
+    plain = np.linalg.norm(dx * (dy - fit.params.w * dx)) / (dx @ dx)
+    assert fit.stderr.w == pytest.approx(plain * np.sqrt(60 / 59 * 119 / 118))
+    assert np.isnan(fit.stderr.a).all()

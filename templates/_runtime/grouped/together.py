@@ -14,7 +14,7 @@ from ..model import Array
 from ..options import Settings
 from ..starts.plan import plan_of
 from ..starts.search import Search
-from ..uncertainty.covariance import DISPERSED
+from ..uncertainty.sandwich import DISPERSED
 
 SEARCHED_ROWS = 1 << 14  # of all the groups that are searched together
 TOLERANCE = 1e-3  # standard errors; Newton's step from there leaves about its square

@@ -7,10 +7,17 @@ import numpy as np
 from ..derivatives.objective import Objective
 from ..options import Settings
 from ..result import Record
-from .covariance import Minimum, covariance_of
+from .covariance import Minimum, covariance_of, within_reach
 from .observations import observed
+from .sandwich import LARGEST_COVARIANCE
 
-__all__ = ["covariance_of", "observed", "recorded"]
+__all__ = [
+    "LARGEST_COVARIANCE",
+    "covariance_of",
+    "observed",
+    "recorded",
+    "within_reach",
+]
 
 
 def recorded(
@@ -21,7 +28,7 @@ def recorded(
     region, found, options = objective.region, None, dict(settings.remembered or {})
     if settings.stderr:
         found = covariance_of(objective, outcome, settings)
-        errors = objective.layout.params(np.sqrt(found.covariance.diagonal()))
+        errors = objective.layout.params(np.sqrt(found.variances))
         fields |= {"stderr": errors, "stderr_kind": found.kind}
         fields["covariance"] = found.covariance
     else:  # A fit that is only for predicting should stay small.

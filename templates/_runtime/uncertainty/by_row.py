@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.blocks import Block
+from ..data.blocks import Block, Labels
 from ..derivatives import tasks
 from ..derivatives.design import apply, by_entry
 from ..derivatives.objective import Objective
@@ -96,13 +96,26 @@ def kinks_in_penalty(objective: Objective, x: Array) -> bool:
     return bool(objective.rows.sample(3).reduce(shared))
 
 
+def nested_entries(objective: Objective, codes: Array) -> Array:
+    """Find the entries indexed by a label whose levels each lie within one cluster."""
+    layout, table = objective.layout, objective.rows.sample(objective.rows.count)
+    axes = set()
+    for column, data in zip(layout.model.data, table.columns, strict=True):
+        if column.predicts and isinstance(data, Labels):
+            clusters = np.zeros(layout.shape(column.shape), codes.dtype)
+            clusters[data.codes] = codes
+            axes |= {*column.shape} if (clusters[data.codes] == codes).all() else set()
+    nested = [bool(axes.intersection(p.shape)) for p in layout.model.parameters]
+    return np.repeat(nested, layout.counts)
+
+
 def cluster_gradients(objective: Objective, x: Array, codes: Array) -> Array:
     """Return the summed gradient of each cluster that has rows, in the basis."""
     mix = objective.basis.mix if objective.basis else None
     point = objective.at(x)._replace(mix=mix)
     task = partial(_cluster_gradients, point, codes)
     present, sums = zip(*objective.rows.reduce(task), strict=True)
-    return _summed(np.concatenate(present), np.hstack(sums))[1].T
+    return summed(np.concatenate(present), np.hstack(sums))[1].T
 
 
 def _cluster_gradients(
@@ -117,12 +130,12 @@ def _cluster_gradients(
         for slope in entries * block.weight:
             for first in range(0, width, step):
                 columns = apply(design, np.eye(min(step, width - first), width, first))
-                present, sums = _summed(own, columns * slope)
+                present, sums = summed(own, columns * slope)
                 parts.append(sums)
     return [(present, layout.gather(np.vstack(parts)))]
 
 
-def _summed(codes: Array, columns: Array) -> tuple[Array, Array]:
+def summed(codes: Array, columns: Array) -> tuple[Array, Array]:
     """Add up the columns that have the same code."""
     order = np.argsort(codes, kind="stable")
     present, firsts = np.unique(codes[order], return_index=True)

@@ -23,12 +23,18 @@ RESPONSE = 0.25  # a slope that changes less as its residual halves has levelled
 NARROWEST = 1e-14  # share of the residuals, below which they are lost in rounding
 
 
+def needs_widening(objective: Objective, x: Array, smooth: bool) -> bool:
+    """Tell whether too few rows carry the loss's curvature."""
+    return (
+        not smooth
+        or _wanted_if_levelled(objective, objective.sample(SURVEYED), x) is not None
+    )
+
+
 def widened(objective: Objective, x: Array, smooth: bool) -> Array | None:
     """Return `tasks.second_order`'s mean with the curvature spread, if it must be."""
     model, survey = objective.layout.model, objective.sample(SURVEYED)
-    wanted = None
-    if by_row.has_quantity(model) and not model.likelihood:
-        wanted = _wanted_if_levelled(objective, survey, x)
+    wanted = _wanted_if_levelled(objective, survey, x)
     if model.rounded is not None and (not smooth or wanted is not None):
         return _rounded(objective, survey, x)
     if wanted is None:
@@ -57,7 +63,9 @@ def _wanted_if_levelled(
     objective: Objective, survey: Objective, x: Array
 ) -> float | None:
     """Return the share of rows whose slopes should respond, if too few do."""
-    point = objective.at(x)
+    point, model = objective.at(x), objective.layout.model
+    if model.likelihood or not by_row.has_quantity(model):
+        return None
 
     def residuals(block: Block) -> list[Array]:
         y, yhat = block.data[-1], by_row.predicted(point, block)
