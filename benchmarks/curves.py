@@ -154,3 +154,106 @@ TUNED = {
         "mae",
     ),
 }
+
+# These were written when the search was finished, and it was not changed to suit them.
+HELD_OUT = {
+    "seasons on a trend": Family(
+        "a + b*t + c*cos(2*pi*(t - d)/T)",
+        ranges(a=(-9, 9), b=(0.2, 1), c=(1, 3), d=(0, 1), T=(0.7, 11)),
+        even(1958, 2020, 400),
+        0.05,
+    ),
+    "Ramsey fringes": Family(
+        "c + a*exp(-(t/T)^2)*cos(2*pi*f*t + p)",
+        ranges(c=(0.4, 0.6), a=(0.2, 0.4), T=(2e-6, 8e-6), f=(3e5, 4e6), p=TURN),
+        even(0, 1e-5, 101),
+        0.3,
+    ),
+    "wave packet": Family(
+        "a*exp(-((t - m)/s)^2)*sin(w*t + p)",
+        ranges(a=(1, 3), m=(20, 80), s=(5, 15), w=(0.8, 4), p=TURN),
+        even(0, 100, 300),
+        0.3,
+    ),
+    "two ringing modes": Family(
+        "a*exp(-k*t)*cos(u*t) + b*exp(-r*t)*cos(v*t)",
+        ranges(
+            a=(1, 3), k=(0.05, 0.3), u=(1, 4), b=(0.5, 2), r=(0.05, 0.3), v=(4.5, 9)
+        ),
+        even(0, 20, 200),
+        0.2,
+    ),
+    "Fano line": Family(
+        "a*(q + (t - m)/g)^2/(1 + ((t - m)/g)^2) + c",
+        ranges(a=(1, 2), q=(-3, 3), m=(58, 62), g=(0.05, 0.4), c=(0, 1)),
+        even(56, 64, 200),
+        0.2,
+    ),
+    "two dips": Family(
+        "c - a/(1 + ((t - m)/g)^2) - b/(1 + ((t - n)/g)^2)",
+        ranges(
+            c=(1, 2),
+            a=(0.02, 0.05),
+            m=(2.8e9, 2.86e9),
+            g=(2e6, 8e6),
+            b=(0.02, 0.05),
+            n=(2.88e9, 2.94e9),
+        ),
+        even(2.75e9, 3e9, 250),
+        0.3,
+    ),
+    "tailing peak": Family(
+        "a*exp(-k*(t - m))*(1 + erf((t - m)/s)) + c",
+        ranges(a=(1, 9), k=(0.5, 3), m=(3, 12), s=(0.1, 0.5), c=(0, 1)),
+        even(0, 20, 250),
+    ),
+    "peak on an edge": Family(
+        "a*tanh((t - e)/w) + b*exp(-((t - m)/s)^2) + c",
+        ranges(
+            a=(0.4, 1),
+            e=(7115, 7125),
+            w=(2, 5),
+            b=(0.3, 1),
+            m=(7130, 7160),
+            s=(2, 6),
+            c=(0, 1),
+        ),
+        even(7090, 7190, 160),
+        0.05,
+    ),
+    "two kinks": Family(
+        "a + b*abs(t - u) + c*abs(t - v)",
+        ranges(a=(0, 5), b=(0.5, 2), u=(15, 40), c=(-2, -0.5), v=(55, 85)),
+        uneven(0, 100, 100),
+        0.05,
+    ),
+    "jump on a curve": Family(
+        "a*exp(-k*t) + b*(t >= d)",
+        ranges(a=(3, 9), k=(0.02, 0.1), b=(-2, -0.7), d=(15, 85)),
+        even(0, 100, 120),
+    ),
+    "rise and fall": Family(
+        "a*(1 - exp(-t/u))*exp(-t/v) + c",
+        ranges(a=(1, 9), u=(2, 20), v=(100, 900), c=(0, 1)),
+        by_factors(0.1, 3000, 50),
+        0.05,
+    ),
+    "two binding sites": Family(
+        "a*t/(K + t) + b*t/(L + t)",
+        ranges(a=(1, 3), K=(1e-9, 1e-8), b=(1, 5), L=(3e-7, 3e-6)),
+        by_factors(1e-10, 1e-4, 30),
+        0.02,
+    ),
+    "adoption by year": Family(
+        "M*(1 - exp(-(p + q)*(t - 1980)))/(1 + q/p*exp(-(p + q)*(t - 1980)))",
+        ranges(M=(1e5, 1e7), p=(0.003, 0.03), q=(0.2, 0.5)),
+        even(1981, 2015, 35),
+        0.02,
+    ),
+    "hormesis": Family(
+        "c + (d - c + f*t)/(1 + exp(b*(log(t) - log(e))))",
+        ranges(c=(0, 10), d=(90, 110), f=(5, 30), b=(1.8, 3), e=(1, 4)),
+        by_factors(0.01, 300, 30),
+        0.04,
+    ),
+}

@@ -48,7 +48,8 @@ def main():
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--data", type=Path, help="the folder that holds nist_nls")
     args = parser.parse_args()
-    for title, families in (("Tuned on", curves.TUNED),):
+    sets = {"Developed against": curves.TUNED, "Written afterwards": curves.HELD_OUT}
+    for title, families in sets.items():
         chosen = {n: f for n, f in families.items() if n in (args.families or [n])}
         if chosen:
             score(title, chosen, args.seeds)

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from benchmarks import curves
+from benchmarks.starts import reaches
 from derive.runtime import runtime
 
 PEAK = {"model": "a*exp(-(t - m)^2/(2*s^2)) + c", "loss": "mse", "params": "a,m,s,c"}
@@ -105,3 +107,115 @@ def test_rounded_times_do_not_make_an_alias_better(build, seed):
     t, noise = np.linspace(0, 20, 40), np.random.default_rng(seed).normal(0, 0.1, 40)
     y = 3 * np.exp(-0.15 * t) * np.cos(1.3 * t) + noise
     assert ringing.fit(t.round(3), y).params.w == pytest.approx(1.3, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "name", ["two sines", "three rates", "growth by raw year", "peak, absolute error"]
+)
+def test_a_curve_with_many_valleys_needs_no_start(name):
+    assert reaches(curves.TUNED[name], seed=0)
+
+
+def test_the_best_threshold_is_found_whatever_its_start(build, rng):
+    x = rng.uniform(0, 10, 400)
+    y = 1 + 2 * (x > 6.3) + rng.normal(size=400)
+    ordered = y[x.argsort()]
+    least = min(
+        ordered[:k].var() * k + ordered[k:].var() * (400 - k) for k in range(1, 400)
+    )
+    step = build(model="a + c*(t > k)", loss="mse", params="a,c,k")
+    for start in (None, {"a": 0, "c": 1, "k": 2}):
+        fit = step.fit(x, y, start=start)
+        assert fit.loss * 400 == pytest.approx(least)
+        assert not fit.redundant
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rectifier_does_not_end_with_every_prediction_zero(build, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(400, 2))
+    y = np.maximum(x @ [1, 2] - 2 + rng.normal(size=400), 0)
+    model = build(model="relu(w @ x + b)", loss="mae", params="w[2],b")
+    assert model.fit(x, y).loss <= model.loss({"w": [1, 2], "b": -2}, x, y)
+
+
+def test_a_vector_of_peaks_is_fitted_as_six_scalars_are(build, rng):
+    t = np.linspace(400, 700, 150)
+    vector = build(
+        model="sum(a*exp(-((t-m)/s)^2))", loss="mse", params="a[2],m[2],s[2]"
+    )
+    y = vector.predict({"a": [2, 3], "m": [480, 610], "s": [20, 35]}, t)
+    y += 0.1 * rng.normal(size=150)
+    scalars = build(
+        model="a*exp(-((t-m)/s)^2) + b*exp(-((t-n)/u)^2)",
+        loss="mse",
+        params="a,b,m,n,s,u",
+    )
+    expected = list(scalars.fit(t, y).params.values())
+    assert np.hstack(list(vector.fit(t, y).params.values())) == pytest.approx(expected)
+
+
+def test_two_peaks_on_a_decay_are_both_found(build, rng):
+    model = build(
+        model="a*exp(-k*x) + b*exp(-(x-m)^2/s^2) + c*exp(-(x-n)^2/u^2)",
+        loss="mse",
+        params="a,k,b,m,s,c,n,u",
+    )
+    gauss2 = dict(a=99, k=0.011, b=102, m=107, s=23.6, c=72, n=153, u=19.5)  # NIST's
+    x = np.arange(1.0, 251)
+    y = model.predict(gauss2, x) + 2.5 * rng.normal(size=250)
+    assert dict(model.fit(x, y).params) == pytest.approx(gauss2, rel=0.1)
+
+
+def test_one_narrow_peak_is_found_among_half_a_million_rows(build, rng):
+    t = np.arange(500_000.0)
+    truth = {"a": 4, "m": 312_345, "s": 50, "c": 10}
+    y = build(**PEAK).predict(truth, t) + rng.normal(size=len(t))
+    assert build(**PEAK).fit(t, y).params.m == pytest.approx(truth["m"], abs=10)
+
+
+def test_rates_that_can_swap_give_one_answer_and_word_of_the_other(build, rng):
+    model = build(
+        model="exp(lKe + lKa - lCl)*(exp(-exp(lKe)*t) - exp(-exp(lKa)*t))"
+        "/(exp(lKa) - exp(lKe))",
+        loss="mse",
+        params="lKa,lKe,lCl",
+    )
+    t, truth = np.geomspace(0.25, 24, 11), {"lKe": -2.9, "lKa": 0.6, "lCl": -5.3}
+    y = model.predict(truth, t) + 0.2 * rng.normal(size=11)
+    fit = model.fit(t, y)
+    assert dict(fit.params) == pytest.approx(truth, abs=0.2)
+    assert all(model.fit(t, y, seed=seed).params == fit.params for seed in (1, 2))
+    (rival,) = fit.rivals
+    assert (rival.lKa, rival.lKe) == pytest.approx(
+        (fit.params.lKe, fit.params.lKa), 1e-3
+    )
+    assert "as well" in fit.message
+
+
+def test_terms_in_another_order_are_no_rival():
+    family = curves.TUNED["two sines"]
+    fit = family.trainer().fit(*family.draw(1)[1:])
+    assert not fit.rivals
+    assert fit.params.u < fit.params.v
+    assert min(fit.params.a, fit.params.b) > 0
+
+
+def test_a_start_lies_within_a_support_that_moves(build, rng):
+    pareto = build(
+        model="where(x >= b, a*b^a/x^(a + 1), 0)",
+        loss="-log(yhat)",
+        params="a,b",
+        likelihood=True,
+    )
+    x = 2e5 * (1 + rng.pareto(2, 50))
+    fit = pareto.fit(x)
+    assert fit.history.start.b <= x.min()
+    assert fit.params.a == pytest.approx(1 / np.log(x / x.min()).mean(), rel=1e-5)
+
+
+def test_many_levels_start_from_their_common_value(build, rng):
+    group, t = rng.integers(100, size=2000), rng.uniform(0, 1e-3, 2000)
+    y = rng.uniform(1e3, 3e3, 100)[group] * t / (2e-4 + t) + rng.normal(0, 20, 2000)
+    model = build(model="top[group]*t/(K + t)", loss="mse", params="top[group],K")
+    assert model.fit(group=group, t=t, y=y).params.K == pytest.approx(2e-4, rel=0.02)
