@@ -69,7 +69,8 @@ def minimise(
     batch = batch if batch.sets == size else batch.take(np.arange(size))
     local = evaluate(batch, x)
     ends = Ends(x.copy(), local.copy(), np.zeros(size, bool))
-    active, scale = np.arange(size), np.zeros((len(free), size))
+    active: Array = np.arange(size)
+    scale = np.zeros((len(free), size))
     damping, growth = np.full(size, FIRST_DAMPING), np.full(size, 4.0)
     for iteration in range(iterations + 1):
         at, twice = x[moving], local[-1, -1]

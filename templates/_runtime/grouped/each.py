@@ -118,7 +118,7 @@ class _Job(Generic[P]):
     def _can_batch(self, length: int) -> bool:
         model, settings = self.model, self.settings
         kinked = model.rounded is not None and model.residuals is None
-        return (
+        return bool(
             model.broadcasting is not None
             and not (kinked or any(parameter.jumps for parameter in model.parameters))
             and settings.method in ("auto", "newton")

@@ -127,8 +127,9 @@ class Moves:
         elif kind == "number" or not u.any():
             choices = draws.number(q)
         elif kind in ("location", "threshold", "level"):
-            guided = without is not None and kind == "location"
-            guide = self.batch.residuals(without) if guided else None
+            guide = None
+            if without is not None and kind == "location":
+                guide = self.batch.residuals(without)
             if slot.role.logarithmic and len(u) > 1 and u.min() >= 0:
                 first, second = draws.location(draws.finite(np.log(u)), q, guide)
                 choices = np.exp(first), np.exp(second)
