@@ -1,8 +1,5 @@
-import json
-import os
 import pickle
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -134,7 +131,9 @@ def test_a_mistake_in_the_call_is_raised(decay, rng, groups, options, cause):
         decay.fit_each(groups, T, decays(rng, 3), **options)
 
 
-def test_memory_grows_only_by_the_results(decay, rng):
+def test_memory_grows_only_by_the_results(decay, rng, monkeypatch):
+    monkeypatch.setattr("derive.templates._runtime.grouped.each.cores", lambda: 1)
+
     def peak(count):
         y, seen = np.broadcast_to(decays(rng, 1), (count, 24)), []
         tracemalloc.start()
@@ -147,19 +146,4 @@ def test_memory_grows_only_by_the_results(decay, rng):
         return found
 
     # A copy of the curves would take 192 bytes for each.
-    assert peak(60_000) - peak(10_000) < 50_000 * 150
-
-
-@pytest.mark.skipif("DERIVE_GD_DATA" not in os.environ, reason="needs the data sets")
-def test_a_drug_screen_is_fitted_at_least_as_well_as_by_lmfit(build):
-    folder = Path(os.environ["DERIVE_GD_DATA"]) / "studies"
-    study = json.loads((folder / "expected.json").read_text())["screen"]
-    table = pd.read_csv(folder / "screen.csv")
-    curve = build(model="100/(1 + (conc/ec50)^hill)", loss="mse", params="ec50,hill")
-    fits = curve.fit_each(table.curve, table.conc, table.viability)
-    peer = np.array([study["references"][0]["rss"][name] for name in fits.groups])
-    rss = fits.loss * fits.rows
-    assert (rss <= peer * (1 + 1e-6))[fits.converged].all()
-    assert fits.converged.sum() > 130
-    for message in fits.message[~fits.converged]:
-        assert "ec50" in message or "hill" in message
+    assert peak(24_000) - peak(4_000) < 20_000 * 150

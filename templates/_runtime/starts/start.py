@@ -64,14 +64,6 @@ class Start:
         """The Newton steps so far, each of which moved several candidates."""
         return self._tally.iterations
 
-    def reconsider(self, failure: Any) -> bool:
-        """Take the next start, if there is one."""
-        self._objective.rows.check()
-        if failure.end.name in ("STOPPED", "LIMIT"):
-            return False
-        failed, self.x = self.x, next(self.others, self.x)
-        return failed is not self.x
-
     def _found(self) -> Array:
         search = self._search = self._searching(self._unset)
         if not self._refine:
