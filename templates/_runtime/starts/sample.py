@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..data.blocks import Table
+from ..data.blocks import Block, Rows, Table
 from ..model import Array
 
 PLACES = 4  # narrow features that get rows of their own, at most
@@ -28,6 +28,26 @@ def condensed(table: Table, count: int, u: Array, y: Array) -> Table:
     totals = np.add.reduceat(weight, ranks)
     means = [np.add.reduceat(v[order] * weight, ranks) / totals for v in (u, y)]
     return Table(table.layout, means, len(ranks), totals)
+
+
+def with_extremes(table: Table, rows: Rows) -> Table:
+    """Add the rows that are least and greatest in each column, at one row's weight.
+
+    Where a formula's domain moves with a parameter, these are the first to leave it.
+    """
+    found = np.hstack(rows.reduce(_extremes))
+    added = found[:, [*found.argmin(axis=1), *found.argmax(axis=1)]]
+    columns = [
+        np.r_[a, b] for a, b in zip(table.select(slice(None)), added, strict=True)
+    ]
+    weight = np.ones(table.length) if table.weight is None else table.weight
+    weight = np.r_[weight, np.full(added.shape[1], table.total / rows.count)]
+    return Table(table.layout, columns, len(weight), weight)
+
+
+def _extremes(block: Block) -> list[Array]:
+    data = np.array(block.data)
+    return [data[:, [*data.argmin(axis=1), *data.argmax(axis=1)]]]
 
 
 def _outstanding(y: Array, widest: int) -> list[tuple[float, float]]:

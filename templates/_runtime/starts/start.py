@@ -13,7 +13,7 @@ from .given import given_start, inside, random_layers
 from .moves import Moves
 from .plan import MOST_REFINED, plan_of
 from .pool import Pool
-from .sample import condensed
+from .sample import condensed, with_extremes
 from .search import Search, is_searched
 from .symmetry import canonical, rivals
 from .thresholds import placed
@@ -150,6 +150,9 @@ class Start:
             elif places and whole.count > count:
                 u, y = map(self._batch(whole).column, (places[0], "y"))
                 table = condensed(whole, count, u[:, 0], y[:, 0])
+        edged = model.residuals is None or any(r.kind == "offset" for r in model.roles)
+        if rows.count > count and edged and not any(c.shape for c in model.data):
+            table = with_extremes(table, rows)
         return Search(self._batch(table), x, unset, survey)
 
     def _batch(self, table: Any) -> Batch:

@@ -10,6 +10,7 @@ from .pool import Pool
 
 BUDGET = 1 << 22  # rows times candidates in one round
 FEWEST = 32  # candidates, however many the rows
+ITERATIONS = 20
 ROUNDS = 12  # enough to close in on one gap among a billion
 
 
@@ -17,12 +18,16 @@ def placed(moves: Moves, pool: Pool) -> Pool:
     """Move each threshold of the best candidate to the best gap between two rows."""
     slots = [slot for slot in moves.plan.of_kind("threshold") if len(slot.entries) == 1]
     best = pool.best()
+    if slots:  # On the edge of a support, only the other entries can take a step.
+        best = (
+            best + moves.refine(best, ITERATIONS, [s.entries[0] for s in slots])
+        ).best()
     for _ in range(ROUNDS if slots else 0):
         before = best.value
         for slot in slots:
             gaps = moves.judged(_gaps(moves, slot, best.x))
             # Under a loss with no closed form, the rest must follow the threshold.
-            tried = moves.refine(gaps.best(4), 20)
+            tried = moves.refine(gaps.best(4), ITERATIONS)
             best = (best + tried).best()
         if not (best.value < before - 1e-9 * np.abs(before)).any():
             break
