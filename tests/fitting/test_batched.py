@@ -21,7 +21,7 @@ def test_elimination_solves_and_tells_which_matrices_are_positive_definite(rng):
     definite = (eliminate(system, np.zeros((4, 50))) > 0).all(axis=0)
     assert list(definite) == list(np.linalg.eigvalsh(matrices)[:, 0] > 0)
     expected = np.linalg.solve(matrices, sides)[definite, :, 0]
-    assert system[:, -1, definite].T == pytest.approx(expected)
+    assert pytest.approx(expected) == system[:, -1, definite].T
     assert ((system[:, -1].T * sides[..., 0]).sum(axis=1) > 0).all()  # downhill
 
 

@@ -161,7 +161,16 @@ def test_two_peaks_on_a_decay_are_both_found(build, rng):
         loss="mse",
         params="a,k,b,m,s,c,n,u",
     )
-    gauss2 = dict(a=99, k=0.011, b=102, m=107, s=23.6, c=72, n=153, u=19.5)  # NIST's
+    gauss2 = {
+        "a": 99,
+        "k": 0.011,
+        "b": 102,
+        "m": 107,
+        "s": 23.6,
+        "c": 72,
+        "n": 153,
+        "u": 19.5,
+    }  # NIST's
     x = np.arange(1.0, 251)
     y = model.predict(gauss2, x) + 2.5 * rng.normal(size=250)
     assert dict(model.fit(x, y).params) == pytest.approx(gauss2, rel=0.1)
@@ -218,4 +227,4 @@ def test_many_levels_start_from_their_common_value(build, rng):
     group, t = rng.integers(100, size=2000), rng.uniform(0, 1e-3, 2000)
     y = rng.uniform(1e3, 3e3, 100)[group] * t / (2e-4 + t) + rng.normal(0, 20, 2000)
     model = build(model="top[group]*t/(K + t)", loss="mse", params="top[group],K")
-    assert model.fit(group=group, t=t, y=y).params.K == pytest.approx(2e-4, rel=0.02)
+    assert pytest.approx(2e-4, rel=0.02) == model.fit(group=group, t=t, y=y).params.K
