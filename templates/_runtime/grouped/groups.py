@@ -42,11 +42,17 @@ class Groups:
         self._stacks = {
             name: as_numbers(values, name)
             for name, values in given.items()
-            if stacked and np.ndim(values) > 1 + axes.get(name, 0)
+            if stacked and _is_stack(np.shape(values), axes.get(name, 0), last)
         }
         if not stacked:
             check_aligned(given | {"groups": groups})
         first = given | {name: stack[0] for name, stack in self._stacks.items()}
+        for name, values in first.items():
+            if stacked and np.shape(values)[:1] not in ((), last[1:2]):
+                raise ValueError(
+                    f"{name} has shape {np.shape(given[name])}, but the stack has "
+                    f"{last[0]} curves of {last[1]} points: each of its rows is a curve"
+                )
         columns, naming = converted(
             model.data, [first[n] for n in axes], None, None, {}
         )
@@ -69,6 +75,7 @@ class Groups:
         for name, stack in self._stacks.items():
             if len(stack) != curves:
                 raise ValueError(f"{name} has {len(stack)} curves, and not {curves}")
+            self._stacks[name] = stack.reshape(curves, *self.columns[name].shape)
         self.labels, self._order = np.arange(curves), None
         if groups is not None:
             labels, codes = factorize(groups, "groups")
@@ -77,7 +84,7 @@ class Groups:
                     f"for a stack of {curves} curves, groups must be None or as many "
                     "different labels"
                 )
-            self.labels, self._order = np.array(labels), codes.argsort()
+            self.labels, self._order = _as_array(labels), codes.argsort()
         self.lengths = np.full(curves, rows)
 
     def _number_rows(self, groups: Any, rows: int) -> None:
@@ -88,7 +95,7 @@ class Groups:
             )
         labels, codes = factorize(groups, "groups")
         codes = codes.astype(np.intp, copy=False)
-        self.labels, self.lengths = np.array(labels), np.bincount(codes)
+        self.labels, self.lengths = _as_array(labels), np.bincount(codes)
         self._firsts = np.cumsum(self.lengths) - self.lengths
         in_order = (codes[1:] >= codes[:-1]).all()
         self._order = None if in_order else codes.argsort(kind="stable")
@@ -135,6 +142,16 @@ class Groups:
             plain = values.codes if isinstance(values, Labels) else values
             columns[name] = Encoded(plain, meaning)
         return columns
+
+
+def _is_stack(shape: tuple[int, ...], axes: int, stack: tuple[int, ...]) -> bool:
+    """Tell whether data has an axis of curves. One feature may lack its own axis."""
+    return len(shape) > 1 + axes or (shape == stack[:2] and shape[0] != stack[1])
+
+
+def _as_array(labels: tuple[Any, ...]) -> Array:
+    several = isinstance(labels[0], tuple)
+    return np.fromiter(labels, object, len(labels)) if several else np.array(labels)
 
 
 def _for_each_row(given: Any, name: str, rows: int) -> Array:

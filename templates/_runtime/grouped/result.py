@@ -42,7 +42,7 @@ class Fits(Generic[P]):
 
     def params_of(self, group: Any) -> P:
         """Return the estimates of the group with this label, for `predict`."""
-        for place in np.flatnonzero(self.groups == group):
+        for place in np.flatnonzero(self.groups == np.fromiter([group], object)):
             return self._layout.params(self._flat(int(place)))
         raise KeyError(f"there is no group {group!r}")
 
