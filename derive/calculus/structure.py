@@ -159,6 +159,7 @@ def _sparse(problem: Problem, graph: Graph, body: list[Stage]) -> frozenset[Quan
             found.add(design)
             continue
         inner = design.args[0] if isinstance(design, f.finite) else design
+        inner = inner.replace(f.times, sympy.Mul)
         for summand in sympy.Add.make_args(sympy.expand_mul(inner)):
             vectors = [part for part in sympy.Mul.make_args(summand) if axes_of(part)]
             if len(vectors) == 1 and vectors[0] in one_hot:

@@ -161,16 +161,8 @@ def test_two_peaks_on_a_decay_are_both_found(build, rng):
         loss="mse",
         params="a,k,b,m,s,c,n,u",
     )
-    gauss2 = {
-        "a": 99,
-        "k": 0.011,
-        "b": 102,
-        "m": 107,
-        "s": 23.6,
-        "c": 72,
-        "n": 153,
-        "u": 19.5,
-    }  # NIST's
+    values = (99, 0.011, 102, 107, 23.6, 72, 153, 19.5)  # those of NIST's Gauss2
+    gauss2 = dict(zip("akbmscnu", values, strict=True))
     x = np.arange(1.0, 251)
     y = model.predict(gauss2, x) + 2.5 * rng.normal(size=250)
     assert dict(model.fit(x, y).params) == pytest.approx(gauss2, rel=0.1)

@@ -22,11 +22,9 @@ def given_start(
     chosen, is_chosen = given_values(layout, given, "start")
     x, unset = np.where(is_chosen, chosen, x), ~(is_set | is_chosen)
     for parameter, where in zip(layout.model.parameters, layout.slices, strict=True):
-        if parameter.identity and unset[where].all():
-            x[where], unset[where] = (
-                np.eye(layout.shape(parameter.shape)[0]).ravel(),
-                False,
-            )
+        if parameter.identity:
+            identity = np.eye(layout.shape(parameter.shape)[0]).ravel()
+            x[where], unset[where] = np.where(unset[where], identity, x[where]), False
     if region is None:
         return x, unset
     for entry in np.flatnonzero(is_chosen & (x != region.clip(x)))[:1]:
