@@ -27,6 +27,7 @@ from .options import DESCENTS, FitOptions, Settings, settings_of
 from .parameters import NAMING, Naming, ParamsLike, feature_names, identifier
 from .result import UNRECORDED, Fit, FitError, Uncertainty
 from .starts.start import Start
+from .symmetry import folded, twins
 from .uncertainty import (
     LARGEST_COVARIANCE,
     by_row,
@@ -46,6 +47,8 @@ __all__ = [
     "factorize",
     "feature_names",
     "placed",
+    "folded",
+    "twins",
     "Block",
     "Column",
     "Fit",

@@ -157,3 +157,17 @@ def test_each_one_hot_input_has_its_own_labels(rng):
     ):
         params = trainer.fit(g, h, rng.normal(size=12)).params
         assert (len(params.a), len(params.c)) == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("claim", "holds"),
+    [
+        ("dE/dK = -2*(yhat - y)*a[g]*x/(K + x)^2", True),
+        ("dE/da[g] = 2*(yhat - y)*x/(K + x)", True),
+        ("dE/da[g] = 2*(yhat - y)*a[g]*x/(K + x)", False),
+    ],
+)
+def test_a_claim_may_index_a_parameter(claim, holds):
+    spec = {"model": "a[g]*x/(K + x)", "loss": "mse", "params": "a[g],K"}
+    (verdict,) = derive.verify(**spec, claim=[claim]).claims
+    assert verdict.status == ("proved" if holds else "refuted")
