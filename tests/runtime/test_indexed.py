@@ -170,4 +170,4 @@ def test_each_one_hot_input_has_its_own_labels(rng):
 def test_a_claim_may_index_a_parameter(claim, holds):
     spec = {"model": "a[g]*x/(K + x)", "loss": "mse", "params": "a[g],K"}
     (verdict,) = derive.verify(**spec, claim=[claim]).claims
-    assert verdict.status == ("proved" if holds else "refuted")
+    assert verdict.verdict == ("proved" if holds else "refuted")
