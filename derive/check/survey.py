@@ -30,7 +30,6 @@ _TIE_FLAW = 100.0
 _STUCK = 10.0
 _PLAINLY = 1e-9  # outside a domain by more than rounding would explain
 _OF_POSITIVES = ("**", "sqrt", "log2", "log10")
-_SPECIAL_COST = 25  # in the table of functions: erf, the gamma functions and the like
 _SPECIAL_WORK = 10
 
 
@@ -79,7 +78,7 @@ def sign(value: Any) -> int:
 
 def is_special(name: str) -> bool:
     """Tell a function that is slow in mpmath, and very slow in thousands of bits."""
-    return name in f.BY_SPELLING and f.BY_SPELLING[name].entry.cost >= _SPECIAL_COST
+    return name in f.BY_SPELLING and f.BY_SPELLING[name].entry.is_special
 
 
 def survey(problem: Problem, point: Point) -> Survey:

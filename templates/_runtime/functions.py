@@ -13,6 +13,7 @@ __all__ = [
     "excess",
     "finite",
     "gammainc_slope",
+    "pochhammer_excess",
     "series",
     "times",
     "voigt_slope",
@@ -49,6 +50,36 @@ def excess(shares: Real) -> Real:
     """Sum shares whose largest is exactly 1, less that 1, keeping the small ones."""
     whole = np.floor(shares)
     return (shares - whole).sum(0) + (whole.sum(0) - 1.0)
+
+
+def pochhammer_excess(order: Real, a: Real, d: Real) -> Real:
+    """Return lgamma(a + d) - lgamma(a) - d·log(a), or a derivative of it by a.
+
+    For a large a these terms cancel, so they are subtracted within Stirling's series.
+    """
+    from scipy import special  # type: ignore[import-untyped, unused-ignore]
+
+    n, a, b = int(order), np.asarray(a), np.add(a, d)
+    if n == 0:
+        plain = special.gammaln(b) - special.gammaln(a) - d * np.log(a)
+    elif n == 1:
+        plain = special.digamma(b) - special.digamma(a) - d / a
+    else:
+        plain = special.polygamma(1, b) - special.polygamma(1, a) + d / a / a
+    if not np.any(a > 30):  # From there on, the terms below reach a float's precision.
+        return plain
+    t = d / a
+    near = -t * t * np.polyval(1 / np.arange(13, 1, -1), -t)
+    shortfall = np.where(np.abs(t) < 0.05, near, np.log1p(t) - t)
+    if n == 0:
+        far = a * shortfall + (d - 0.5) * np.log1p(t)
+    else:
+        far = shortfall + t / (2 * b) if n == 1 else t * (t - (1 + t / 2) / b) / b
+    for k, term in enumerate((1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)):
+        power = 2 * k + 1
+        scale = term * (-1) ** n * special.poch(power, n)
+        far = far + scale * ((1 / b) ** (power + n) - (1 / a) ** (power + n))
+    return np.where(np.minimum(a, b) > 30, far, plain)
 
 
 def gammainc_slope(order: Real, a: Real, x: Real) -> Real:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import combinations
 
 import sympy
 
@@ -21,7 +22,7 @@ from derive.calculus.stable.exponentials import (
     log_of_power,
     merged,
 )
-from derive.calculus.stable.logarithms import log_of
+from derive.calculus.stable.logarithms import growth, log_of
 from derive.calculus.stable.vectors import length, log_softmax
 from derive.language import functions as f
 from derive.language.quantities import (
@@ -72,9 +73,11 @@ def powers_of_positives(expr: Expr) -> Expr:
 
 def power_of_growth(expr: Expr) -> Expr:
     """A power of 1 + c·exp(u) is taken by way of its log, which cannot overflow."""
-    grows = expr.is_Pow and expr.base.is_Add and is_active(expr.exp)
-    if grows and isinstance(log := log_of(expr.base), f.log1p_exp):
-        return f.exp(expr.exp * log)
+    if expr.is_Pow and is_active(expr.exp):
+        constant, term = expr.base.as_coeff_Add()
+        u = growth(term)
+        if constant == 1 and u is not None and is_active(scale := term / f.exp(u)):
+            return f.exp(expr.exp * f.log1p_exp(scale, u))
     return expr
 
 
@@ -177,6 +180,21 @@ def gamma_tail(expr: Expr) -> Expr:
     return expr
 
 
+def ratio_of_gammas(expr: Expr) -> Expr:
+    """lgamma(a + d) - lgamma(a) loses its digits as a grows. It tends to d·log(a), and
+    only its excess over that is left to compute.
+    """
+    terms = (term.as_coeff_Mul() for term in expr.args if expr.is_Add)
+    gammas = [(c, g) for c, g in terms if isinstance(g, f.lgamma) and is_active(g)]
+    gammas.sort(key=lambda term: size(term[1]))
+    for (scale, first), (other, second) in combinations(gammas, 2):
+        [a], [b] = first.args, second.args
+        if scale == -other and not is_active(d := b - a):
+            gap = f.pochhammer_excess(0, a, d) + d * f.log(a)
+            return expr - scale * first + scale * second - scale * gap
+    return expr
+
+
 def logarithm(expr: Expr) -> Expr:
     """A value can round to 0 or overflow while its log is an ordinary number, so the
     log is computed directly, without that value.
@@ -223,6 +241,7 @@ RULES: tuple[Rule, ...] = (
     complement,
     normal_tail,
     gamma_tail,
+    ratio_of_gammas,
     log_by_branch,
     logarithm,
     log_softmax,

@@ -139,7 +139,8 @@ def _error(part: Expr, value: Any, args: Sequence[Any], errors: Sequence[Any]) -
         carried = sum(np.where(e == 0, 0, size * (e / abs(u))) for u, e in pairs)
         if sign == "**":
             carried *= np.maximum(abs(b), 1)
-    return carried + size * _ROUNDING + _UNDERFLOW * (a != 0)
+    at_root = (a == 0) | isinstance(part, f.log)
+    return carried + size * _ROUNDING + _UNDERFLOW * ~at_root
 
 
 def _rounded(operation: Expr, args: Sequence[Any]) -> Any:

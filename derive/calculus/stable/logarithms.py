@@ -120,14 +120,10 @@ def _of_sum(total: Expr) -> Expr:
         return between
     if (mixture := _of_mixture(total)) is not None:
         return mixture
-    if constant != 1:
-        return f.log(total)
-    u = _growth(varying)
-    scale = varying / f.exp(u) if u is not None else sympy.S.One
-    return f.log1p_exp(scale, u) if is_active(scale) else f.log1p(varying)
+    return f.log1p(varying) if constant == 1 else f.log(total)
 
 
-def _growth(term: Expr) -> Expr | None:
+def growth(term: Expr) -> Expr | None:
     """Return u, for a term c*exp(u)."""
     factors = sympy.Mul.make_args(term)
     return next((x.args[0] for x in factors if isinstance(x, f.exp)), None)
@@ -135,7 +131,7 @@ def _growth(term: Expr) -> Expr | None:
 
 def _of_mixture(total: Expr) -> Expr | None:
     """log(a*exp(u) + b*exp(v)) for weights of any sign, by the largest exponent."""
-    exponents = [_growth(term) for term in total.args]
+    exponents = [growth(term) for term in total.args]
     if None in exponents or total.has(f.larger) or not is_active(total):
         return None
     top: Expr = reduce(f.larger, dict.fromkeys(exponents))
@@ -148,7 +144,7 @@ def _of_vector_mixture(total: Tensor) -> Expr | None:
         return None
     shape = total.shapes[0]
     for i, operand in enumerate(total.args):
-        v = _growth(operand)
+        v = growth(operand)
         scaled = isinstance(v, op.log_softmax)
         if v is not None and axes_of(v) == shape and not scaled:
             shares = operand / f.exp(v) * f.exp(op.log_softmax.over(shape)(v))

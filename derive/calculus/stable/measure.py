@@ -18,6 +18,7 @@ from derive.language.quantities import Expr, quantities, subexpressions
 # exp(700*u) loses 9 bits to the rounding of its argument, and no form can help that.
 _TOLERANCE = 4e-13
 ALL_BITS = 53.0
+_MOST_DISPUTES = 500  # parts evaluated exactly, to settle which of two forms is right
 _FEWEST_EXACT = 8  # points, however long the expression
 
 
@@ -91,7 +92,10 @@ def keeps_digits(expr: Expr, form: Expr) -> bool:
     old, new = map(Floats(points).of, (expr, form))
     same = np.isclose(old.value, new.value, _TOLERANCE / 4, 0, equal_nan=True)
     gain = 0.0
-    for i in np.flatnonzero(~same & ~old.undefined & (old.doubtful | new.doubtful)):
+    disputed = np.flatnonzero(~same & ~old.undefined & (old.doubtful | new.doubtful))
+    if len(disputed) > max(_MOST_DISPUTES // size(expr), _FEWEST_EXACT):
+        return False
+    for i in disputed:
         if abs(truth := true_value(expr, points[i])) < HUGE:
             gain += _bits_lost(old.value[i], truth) - _bits_lost(new.value[i], truth)
     return gain >= 0

@@ -18,14 +18,14 @@ from derive.calculus.stable.form import Form
 from derive.calculus.stable.measure import ALL_BITS, Measure, cost
 from derive.calculus.stable.series import power_series
 from derive.calculus.stable.tails import limit_and_tail
-from derive.calculus.stable.values import constant_value, exact, true_value
+from derive.calculus.stable.values import constant_value, true_value
 from derive.calculus.stable.zeros import flat_at_kinks, vanishing
 from derive.language import functions as f
-from derive.language.precision import Arithmetic
 from derive.language.quantities import MEMO, Expr, Tensor, quantities, subexpressions
 
 _RULES = (*candidates.RULES, power_series)
 _MOST_ROUNDS = 10
+_MOST_COST = 1_000  # multiplications; mpmath would take seconds over such a form
 _MOST_PARTS = 90  # of what a rule is tried on
 # Effort is counted in parts of expressions, so that all machines choose alike. Each
 # amount is shared by a stage's derivatives of one order, however many it has.
@@ -60,10 +60,11 @@ def stable_form(expr: Expr, *, derivative: int = 0) -> Form:
 @lru_cache(MEMO)
 def _searched(expr: Expr, order: int) -> Form:
     inputs = max(sum(symbol.active for symbol in quantities(expr)), 1)
-    search = _Search(expr, _EFFORT[order] // comb(inputs + order - 1, order))
-    search.run()
+    best = Form(expr)
+    if cost(expr) < _MOST_COST:
+        best = _Search(expr, _EFFORT[order] // comb(inputs + order - 1, order)).run()
     # Only derivatives: an error that is infinite in some row must stay so.
-    return flat_at_kinks(vanishing(expr, search.best)) if order else search.best
+    return flat_at_kinks(vanishing(expr, best)) if order else best
 
 
 @lru_cache(MEMO)
@@ -82,9 +83,11 @@ class _Search:
         self.measure = Measure(expr, _EXACT_EFFORT * effort)
         self.best = Form(expr)
         self.effort = effort  # that is left
+        self.reserve = effort // 2  # for mending NaNs, once the rest is spent
+        self.limits: dict[tuple[Expr, int], float] = {}
         self.tried: set[tuple[candidates.Rule, Expr]] = set()
 
-    def run(self) -> None:
+    def run(self) -> Form:
         self.economise()
         for _ in range(_MOST_ROUNDS):
             lost = self.measure.losses(self.best.expr)
@@ -95,6 +98,7 @@ class _Search:
                 or self.take(self.by_value(failing), _LEAST_GAIN_FOR_ONE_VALUE)
             ):
                 break
+        return self.best
 
     def score(self, form: Expr) -> float:
         lost = self.measure.losses(form)
@@ -128,9 +132,9 @@ class _Search:
         return bool(ranked)
 
     def rewritings(self, failing: list[int]) -> Iterator[Form]:
-        """Try each rule on each part that goes wrong, the innermost first."""
+        """Try each rule on the whole, and then on each part that goes wrong."""
         whole, floats = self.best.expr, self.measure.floats
-        for part in subexpressions(whole):
+        for part in (whole, *subexpressions(whole)[:-1]):
             small = part.args and size(part) <= _MOST_PARTS
             if isinstance(part, f.where | f.times) or not small:
                 continue
@@ -150,23 +154,29 @@ class _Search:
 
     def guarded(self, failing: list[int]) -> Iterator[Form]:
         """Let an exact 0 win a product, if that is the limit wherever it is tried."""
-        whole = self.best.expr
-
-        def floats(part: Expr) -> Any:
-            return self.measure.floats(part).value
-
+        whole, floats = self.best.expr, self.measure.floats
         for part in subexpressions(whole):
-            if not (part.is_Mul and np.isnan(floats(part))[failing].any()):
-                continue
-            for factor in part.args:
-                at = np.flatnonzero(np.isnan(floats(part)) & (floats(factor) == 0))
-                points = [self.measure.points[i] for i in at[:_MOST_LIMITS]]
-                zero = any(exact(factor, p, Arithmetic(128)) == 0 for p in points)
-                if zero and not any(abs(true_value(part, p)) > 0 for p in points):
+            broken = np.isnan(floats(part).value)
+            for factor in part.args if part.is_Mul and broken[failing].any() else ():
+                zero = floats(factor)
+                at = np.flatnonzero(broken & (zero.value == 0))
+                if (zero.error[at] == 0).any() and self.tends_to_zero(part, at):
+                    self.effort -= size(whole) // 4
                     rest = sympy.Mul(*(x for x in part.args if x != factor))
-                    yield Form(
-                        substituted(whole, part, f.times(factor, rest)), (_ZERO,)
-                    )
+                    form = substituted(whole, part, f.times(factor, rest))
+                    yield Form(form, (_ZERO,))
+
+    def tends_to_zero(self, part: Expr, at: Any) -> bool:
+        """Say whether a part has no limit but 0 at the first few of some points."""
+        for i in at[:_MOST_LIMITS]:
+            if (part, i) not in self.limits:
+                if self.effort <= -self.reserve:
+                    return False
+                self.effort -= size(part)
+                self.limits[part, i] = true_value(part, self.measure.points[i])
+            if abs(self.limits[part, i]) > 0:
+                return False
+        return True
 
     def by_value(self, failing: list[int]) -> Iterator[Form]:
         whole, start = self.best.expr, self.measure.expr

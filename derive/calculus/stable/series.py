@@ -16,7 +16,7 @@ import sympy
 from derive.calculus.partials import partial
 from derive.calculus.stable.algebra import size, upright
 from derive.calculus.stable.measure import Measure
-from derive.calculus.stable.values import exact, is_slow
+from derive.calculus.stable.values import exact
 from derive.language import functions as f
 from derive.language.precision import Arithmetic
 from derive.language.quantities import Expr, Quantity, quantities, subexpressions
@@ -51,8 +51,32 @@ _REGIMES = (
 
 def power_series(expr: Expr) -> Iterator[Expr]:
     """Where the terms cancel or underflow, a power series takes their place."""
-    if expr.has(f.series) or is_slow(expr) or size(expr) > _MOST_PARTS:
+    quick = sympy.Add(*(t for t in sympy.Add.make_args(expr) if not _is_slow(t)))
+    if expr.has(f.series) or size(quick) > _MOST_PARTS:
         return
+    parts = subexpressions(quick)
+    growths = [x for x in parts if isinstance(x, f.log1p_exp | f.damped_exp)]
+    for form in _with_series_inside(quick.xreplace({x: _opened(x) for x in growths})):
+        if growths:  # Opened, they would overflow again.
+            scale, u = growths[0].args
+            form = f.where(f.greater(1, f.absolute(scale * f.exp(u))), form, quick)
+        yield expr - quick + form
+
+
+def _is_slow(expr: Expr) -> bool:
+    parts = subexpressions(expr)
+    return any(isinstance(part, f.Pointwise) and part.entry.is_slow for part in parts)
+
+
+def _opened(growth: Expr) -> Expr:
+    """Write it as a function of c*exp(u), which is what may be near 0."""
+    scale, u = growth.args
+    if isinstance(growth, f.log1p_exp):
+        return f.log1p(scale * f.exp(u))
+    return f.exp(u) / (1 + scale * f.exp(u))
+
+
+def _with_series_inside(expr: Expr) -> Iterator[Expr]:
     changes = ((u, e) for u in _inner_quantities(expr) for e in _in_terms_of(expr, u))
     for inner, changed in changes:
         groups = _separated(_unguarded(changed))

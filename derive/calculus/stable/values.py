@@ -14,7 +14,8 @@ from derive.language.quantities import MEMO, Expr, Quantity, subexpressions
 
 Point = Mapping[Quantity, Any]
 _MOST_BITS = 1600  # Enough to subtract two numbers that agree to 300 digits.
-_MOST_BITS_IF_SLOW = 256
+_MOST_BITS_IF_SPECIAL = 256
+_LIMIT_BITS = 512  # A second derivative of 0/0 cancels three times the bits of a nudge.
 
 
 class _Step(NamedTuple):
@@ -102,26 +103,27 @@ def applied(part: Expr, args: Sequence[Any], arithmetic: Arithmetic) -> Any:
 
 
 @lru_cache(MEMO)
-def is_slow(expr: Expr) -> bool:
+def _is_special(expr: Expr) -> bool:
     """Say whether mpmath takes long over an expression in high precision."""
     parts = subexpressions(expr)
-    return any(isinstance(part, f.Pointwise) and part.entry.is_slow for part in parts)
+    functions = (p for p in parts if isinstance(p, f.Pointwise))
+    return any(each.entry.is_special for each in functions)
 
 
 def true_value(expr: Expr, point: Point) -> float:
     """Round the exact value to a float. At 0·log 0 and its like, take the limit."""
     first = exact(expr, point, Arithmetic(128))
     if context(128).isfinite(first):
-        bits = _MOST_BITS_IF_SLOW if is_slow(expr) else _MOST_BITS
+        bits = _MOST_BITS_IF_SPECIAL if _is_special(expr) else _MOST_BITS
         [value] = settle(
             lambda a: [first if a.bits == 128 else exact(expr, point, a)], bits
         )
         return nan if value is None else float(value)
-    arithmetic = Arithmetic(_MOST_BITS_IF_SLOW if is_slow(expr) else 768)
-    near = exact(expr, point, arithmetic, arithmetic.mp.ldexp(1, -100))
+    arithmetic = Arithmetic(_MOST_BITS_IF_SPECIAL if _is_special(expr) else _LIMIT_BITS)
+    near = exact(expr, point, arithmetic, arithmetic.mp.ldexp(1, -70))
     if not arithmetic.mp.isfinite(near):
         return nan
-    nearer = exact(expr, point, arithmetic, arithmetic.mp.ldexp(1, -200))
+    nearer = exact(expr, point, arithmetic, arithmetic.mp.ldexp(1, -140))
     if abs(near - nearer) <= 1e-15 * abs(near):
         return float(nearer)
     return 0.0 if abs(nearer) < abs(near) / 256 else nan

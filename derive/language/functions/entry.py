@@ -76,6 +76,11 @@ class Entry:
     cost: int = 8
 
     @property
+    def is_special(self) -> bool:
+        """Say whether mpmath takes milliseconds over it, as over `erf`."""
+        return self.cost >= 25
+
+    @property
     def is_slow(self) -> bool:
         """Say whether mpmath takes seconds over it in thousands of bits."""
         return self.cost >= 40

@@ -27,7 +27,7 @@ log1mexp: Any = function(
     "log1mexp", derivative=lambda u: -exp(-u) / expm1(-u), reference=_log1mexp,
     computed=lambda u: where(greater(u, 1), log1p(-exp(-u)), log(-expm1(-u))),
     definition=lambda u: log(1 - exp(-u)), domains=(ABOVE_0,),
-    range=(-inf, 0), cost=30)
+    range=(-inf, 0), cost=24)
 # log(1 + c*exp(u)) for c of either sign, and its derivative by c.
 log1p_exp: Any = function(
     "log1p_exp", arity=2,
@@ -35,7 +35,7 @@ log1p_exp: Any = function(
     reference=lambda mp, c, u: mp.log1p(c * mp.exp(u)),
     computed=lambda c, u: where(
         greater(u, _OVERFLOWS), u + log(c + exp(-u)), log1p(c * exp(u))),
-    definition=lambda c, u: log(1 + c * exp(u)), cost=30)
+    definition=lambda c, u: log(1 + c * exp(u)), cost=24)
 damped_exp: Any = function(
     "damped_exp", arity=2,
     derivative=lambda c, u: (
@@ -62,7 +62,7 @@ larger: Any = function(
 series: Any = function(
     "series", arity=0, derivative=lambda *_: NotImplemented,
     reference=lambda _, t, *c: reduce(lambda rest, c: rest * t + c, c[::-1]),
-    array="series({}, {})", scalar="floats.series({}, {})", cost=25)
+    array="series({}, {})", scalar="floats.series({}, {})", cost=24)
 # abs(u) with its kink rounded off over a width, and its derivative.
 rounded: Any = function(
     "rounded", arity=2, derivative=lambda u, w: (rounded_sign(u, w), w / rounded(u, w)),

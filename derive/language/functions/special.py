@@ -24,6 +24,25 @@ def _log_ndtr(mp: Any, u: Any) -> Any:
     return mp.log1p(-mp.ncdf(-u)) if u > 0 else mp.log(mp.ncdf(u))
 
 
+def _pochhammer_excess(mp: Any, n: Any, a: Any, d: Any) -> Any:
+    if a + d <= 0:
+        return mp.nan
+    if d in (0, 1):
+        return mp.zero
+    with mp.extraprec(2 * max(mp.mag(a), 0) + 8):  # So many bits cancel.
+        if n == 0:
+            return mp.loggamma(a + d) - mp.loggamma(a) - d * mp.log(a)
+        gap = mp.psi(int(n) - 1, a + d) - mp.psi(int(n) - 1, a)
+        return gap + d * mp.factorial(n - 1) / (-a) ** n
+
+
+def _pochhammer_in_full(n: Expr, a: Expr, d: Expr) -> Expr:
+    if n == 0:
+        return lgamma(a + d) - lgamma(a) - d * log(a)
+    slope = digamma if n == 1 else lambda u: polygamma(n - 1, u)
+    return slope(a + d) - slope(a) + d * sympy.factorial(n - 1) / (-a) ** n
+
+
 def _gammainc_slope(mp: Any, n: Any, a: Any, x: Any) -> Any:
     """Differentiate the smaller tail, whose digits are all its own."""
     sign, ends = (-1, (x, mp.inf)) if x > a else (1, (0, x))
@@ -112,6 +131,13 @@ polygamma: Any = function(
     "polygamma", arity=2, derivative=lambda n, u: (0, polygamma(n + 1, u)),
     reference=lambda mp, n, u: mp.psi(int(n), u), array="special.polygamma({}, {})",
     domains=(ANY, ABOVE_0), gives_nan=False, cost=100)
+# The nth derivative by a of lgamma(a + d) - lgamma(a) - d*log(a), for data d.
+pochhammer_excess: Any = function(
+    "pochhammer_excess", arity=3,
+    derivative=lambda n, a, d: (0, pochhammer_excess(n + 1, a, d), NotImplemented),
+    reference=_pochhammer_excess, array="pochhammer_excess({}, {}, {})",
+    compiles=False, definition=_pochhammer_in_full, domains=(ANY, ABOVE_0),
+    gives_nan=False, cost=80)
 gammainc: Any = function(
     "gammainc", "gammainc", arity=2,
     derivative=lambda a, x: (gammainc_slope(1, a, x), _gammainc_by_x(0, a, x)),
