@@ -56,7 +56,7 @@ def ordered(expr: Expr) -> Expr:
     if isinstance(expr, Quantity) or is_constant(expr):
         return expr
     if expr.is_Add:
-        return _sum(expr.args)
+        return _residual(expr.args) or _sum(expr.args)
     if expr.is_Mul or expr.is_Pow or isinstance(expr, f.sigmoid):
         return _product(sympy.Mul.make_args(expr))
     if isinstance(expr, f.maximum) and sympy.Add(*expr.args) == 0:
@@ -83,6 +83,29 @@ def _rank(expr: Expr) -> tuple[Any, ...]:
 def _is_inexact(expr: Expr) -> bool:
     rounds = isinstance(expr, f.Pointwise) and not expr.entry.exact
     return rounds or any(map(_is_inexact, expr.args))
+
+
+def is_target(expr: Expr) -> bool:
+    return isinstance(expr, Quantity) and (expr.name, expr.role) == ("y", "data")
+
+
+def _moves(expr: Expr) -> bool:
+    """Say whether an expression changes with the parameters, and not by steps alone."""
+    if isinstance(expr, Quantity):
+        return expr.active
+    return not isinstance(expr, (*f.CONDITIONS, f.sign)) and any(map(_moves, expr.args))
+
+
+def _residual(terms: tuple[Expr, ...]) -> Expr | None:
+    """Add up a prediction before it meets y, lest huge terms swallow y and cancel."""
+    moving = sympy.Add(*filter(_moves, terms))
+    if not (moving.is_Add and any(is_target(t.as_coeff_Mul()[1]) for t in terms)):
+        return None
+    sides = moving, sympy.Add(*(term for term in terms if not _moves(term)))
+    signs = [side.could_extract_minus_sign() for side in sides]
+    pairs = zip(signs, sides, strict=True)
+    negative, total = _chain([(n, ordered(-side if n else side)) for n, side in pairs])
+    return Negative(total) if negative else total
 
 
 def _sum(terms: tuple[Expr, ...]) -> Expr:

@@ -10,12 +10,7 @@ from derive.driver import trainer_of
 from derive.language import load
 
 FAULTS = json.loads((Path(__file__).parents[1] / "cases/faults.json").read_text())
-# Its gradient by alpha needs a kernel of its own; tests/check sees that it is reported.
-CASES = [
-    case
-    for case in FAULTS["cases"]
-    if "gradient" in case["right_answer"] and case["id"] != "negbin-poisson-limit"
-]
+CASES = [case for case in FAULTS["cases"] if "gradient" in case["right_answer"]]
 
 
 def trainer(model, loss, params, **keys):
@@ -40,29 +35,6 @@ def test_loss_gradient_and_hessian_are_right(case):
     if "hessian" in right:
         hessian = module.hessian(case["parameters"], **data)
         np.testing.assert_allclose(hessian, right["hessian"], rtol=1e-9, atol=1e-15)
-
-
-def test_negative_binomial_is_right_near_its_poisson_limit():
-    import mpmath
-
-    [case] = [case for case in FAULTS["cases"] if case["id"] == "negbin-poisson-limit"]
-    mp, counts = mpmath.mp.clone(), case["data"]["y"]
-    mp.dps = 50
-
-    def loss(b, alpha):
-        size, odds = 1 / alpha, alpha * mp.exp(b)
-        masses = (
-            mp.binomial(y + size - 1, y) * odds**y / (1 + odds) ** (y + size)
-            for y in counts
-        )
-        return -sum(map(mp.log, masses)) / len(counts)
-
-    at = mp.mpf(1), mp.mpf(1e-3)
-    value, slope = trainer_for(case).loss_and_gradient({"b": 1, "alpha": 1e-3}, counts)
-    right = loss(*at), mp.diff(loss, at, (1, 0)), mp.diff(loss, at, (0, 1))
-    assert (value, slope.b, slope.alpha) == pytest.approx(
-        list(map(float, right)), rel=1e-9
-    )
 
 
 def test_a_smooth_loss_typed_with_kinks_has_its_curvature_on_them():

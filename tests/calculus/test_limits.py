@@ -109,3 +109,21 @@ def test_a_zero_dose_adds_nothing_to_a_binomial_fit(b, y):
     at = {"e": 5, "b": b}, [0], [y]
     assert dict(module.gradient(*at, trials=[49]).items()) == {"e": 0, "b": 0}
     assert not module.hessian(*at, trials=[49]).any()
+
+
+def test_huge_terms_that_cancel_do_not_swallow_the_target():
+    module = trainer("c + a*exp(-k*t)", "mse", "c,a,k")
+    assert module.loss({"c": 1e30, "a": -1e30, "k": 0}, [1], [3]) == 9
+
+
+def test_a_censored_time_of_zero_has_its_hessian():
+    loss = "(y/yhat)^k - event*log(k/yhat*(y/yhat)^(k - 1))"
+    module = trainer("exp(b)", loss, "b,k")
+    assert not module.hessian({"b": 0.5, "k": 1.3}, event=[0], y=[0]).any()
+
+
+def test_the_gradient_of_counts_is_right_at_their_poisson_limit():
+    module = trainer_of(load("negative_binomial"))
+    at = {"w": [0], "b": 0, "alpha": 1e-15}, [[0]], [3]
+    loss, gradient = module.loss_and_gradient(*at)
+    assert (loss, gradient.alpha) == exactly((1 + np.log(6), (3 - (3 - 1) ** 2) / 2))

@@ -22,6 +22,7 @@ from derive.calculus.stable.algebra import (
 )
 from derive.calculus.stable.canonical import canonical
 from derive.calculus.stable.exponentials import factored, is_exponential
+from derive.calculus.stable.series import power_series
 from derive.calculus.stable.tails import limit_and_tail
 from derive.language import functions as f
 from derive.language.quantities import Expr, is_active, quantities, subexpressions
@@ -214,18 +215,20 @@ def lambert_in_logs(expr: Expr) -> Iterator[Expr]:
             yield substituted(expr, part, omega) if growth else expr
 
 
+# Those that most often pay come first, in case the effort runs out.
 RULES: tuple[Rule, ...] = (
-    limit_and_tail,
-    multiply_out,
     in_logs,
-    one_denominator,
-    difference_of_exponentials,
     largest_exponential,
+    power_series,
+    one_denominator,
     conjugate,
     log_near_one,
     power_near_one,
     difference_of_logs,
     log_of_sizes,
-    pole_of_gamma,
     lambert_in_logs,
+    limit_and_tail,
+    multiply_out,
+    difference_of_exponentials,
+    pole_of_gamma,
 )

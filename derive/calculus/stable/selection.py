@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from derive.calculus.ordering import is_target
 from derive.calculus.stable import candidates
 from derive.calculus.stable.algebra import (
     size,
@@ -18,12 +19,12 @@ from derive.calculus.stable.form import Form
 from derive.calculus.stable.measure import ALL_BITS, Measure, cost
 from derive.calculus.stable.series import power_series
 from derive.calculus.stable.tails import limit_and_tail
-from derive.calculus.stable.values import constant_value, true_value
+from derive.calculus.stable.values import constant_value, exact, true_value
 from derive.calculus.stable.zeros import flat_at_kinks, vanishing
 from derive.language import functions as f
+from derive.language.precision import Arithmetic
 from derive.language.quantities import MEMO, Expr, Tensor, quantities, subexpressions
 
-_RULES = (*candidates.RULES, power_series)
 _MOST_ROUNDS = 10
 _MOST_COST = 1_000  # multiplications; mpmath would take seconds over such a form
 _MOST_PARTS = 90  # of what a rule is tried on
@@ -52,7 +53,11 @@ def stable_form(expr: Expr, *, derivative: int = 0) -> Form:
         return Form(expr)
     # Ten terms of one shape, as in a sum of peaks, then need one search.
     symbols = sorted(quantities(expr), key=lambda symbol: symbol.name)
-    generic = {symbol: symbol.renamed(f"v{i:03}") for i, symbol in enumerate(symbols)}
+    generic = {
+        symbol: symbol.renamed(f"v{i:03}")
+        for i, symbol in enumerate(symbols)
+        if not is_target(symbol)
+    }
     form, reasons = _searched(expr.xreplace(generic), derivative)
     return Form(form.xreplace({new: old for old, new in generic.items()}), reasons)
 
@@ -83,7 +88,7 @@ class _Search:
         self.measure = Measure(expr, _EXACT_EFFORT * effort)
         self.best = Form(expr)
         self.effort = effort  # that is left
-        self.reserve = effort // 2  # for mending NaNs, once the rest is spent
+        self.reserve = effort // 2  # for forms already found, and for mending NaNs
         self.limits: dict[tuple[Expr, int], float] = {}
         self.tried: set[tuple[candidates.Rule, Expr]] = set()
 
@@ -132,18 +137,19 @@ class _Search:
         return bool(ranked)
 
     def rewritings(self, failing: list[int]) -> Iterator[Form]:
-        """Try each rule on the whole, and then on each part that goes wrong."""
+        """Try each rule on each part that goes wrong, the innermost first."""
         whole, floats = self.best.expr, self.measure.floats
-        for part in (whole, *subexpressions(whole)[:-1]):
+        for part in subexpressions(whole):
             small = part.args and size(part) <= _MOST_PARTS
             if isinstance(part, f.where | f.times) or not small:
                 continue
             old = floats(part)
-            for rule in _RULES if old.doubtful[failing].any() else ():
-                if self.effort <= 0:
-                    return
+            for rule in candidates.RULES if old.doubtful[failing].any() else ():
+                new = (rule, part) not in self.tried
+                if self.effort <= (0 if new else -self.reserve / 2):
+                    continue
                 forms = _forms(rule, part)
-                if (rule, part) not in self.tried:
+                if new:
                     self.tried.add((rule, part))
                     self.effort -= size(part) // 4 + sum(map(size, forms))
                 for form in forms:
@@ -158,17 +164,18 @@ class _Search:
         for part in subexpressions(whole):
             broken = np.isnan(floats(part).value)
             for factor in part.args if part.is_Mul and broken[failing].any() else ():
-                zero = floats(factor)
-                at = np.flatnonzero(broken & (zero.value == 0))
-                if (zero.error[at] == 0).any() and self.tends_to_zero(part, at):
+                at = np.flatnonzero(broken & (floats(factor).value == 0))[:_MOST_LIMITS]
+                points = (self.measure.points[i] for i in at)
+                zero = any(exact(factor, p, Arithmetic(128)) == 0 for p in points)
+                if zero and self.tends_to_zero(part, at):
                     self.effort -= size(whole) // 4
                     rest = sympy.Mul(*(x for x in part.args if x != factor))
                     form = substituted(whole, part, f.times(factor, rest))
                     yield Form(form, (_ZERO,))
 
     def tends_to_zero(self, part: Expr, at: Any) -> bool:
-        """Say whether a part has no limit but 0 at the first few of some points."""
-        for i in at[:_MOST_LIMITS]:
+        """Say whether a part has no limit but 0 at some points."""
+        for i in at:
             if (part, i) not in self.limits:
                 if self.effort <= -self.reserve:
                     return False
