@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 
-_MODULES = ("functions", "matrices", "special")
+_MODULES = ("functions", "matrices")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def helpers() -> dict[str, Helper]:
     found = {}
     for module in _MODULES:
         file = resources.files("derive.templates") / "_runtime" / f"{module}.py"
-        text = file.read_text("utf-8") if file.is_file() else ""
+        text = file.read_text("utf-8")
         imports: dict[str, str] = {}
         for node in ast.parse(text).body:
             match node:
