@@ -62,7 +62,7 @@ class Classes:
 
     def __str__(self) -> str:
         if self.codes is None:
-            return f"classes {listed(self.labels)}"
+            return f"classes {listed(self.labels, 8)}"
         if list(self.labels) == list(self.codes):
             return ""
         pairs = zip(self.labels, self.codes, strict=True)
