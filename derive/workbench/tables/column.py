@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -55,7 +55,7 @@ class Cells:
     def of_numbers(values: NDArray[np.float64], notation: Notation) -> Cells:
         def labels() -> NDArray[np.object_]:
             distinct, codes = np.unique(values, return_inverse=True)
-            return np.array(list(map(as_text, distinct.tolist())), object)[codes]
+            return _spread(map(as_text, distinct.tolist()), codes)
 
         return Cells(
             values, np.empty(0, np.intp), np.empty(0, object), labels, notation
@@ -68,11 +68,11 @@ class Cells:
         """Interpret cells that are given by their places among the distinct ones."""
 
         def labels() -> NDArray[np.object_]:
-            return np.take(np.array(list(map(notation.label, distinct)), object), codes)
+            return _spread(map(notation.label, distinct), codes)
 
         numbers = list(map(notation.number, distinct))
         rows = np.flatnonzero(np.array([n is None for n in numbers], bool)[codes])
-        strays = np.array(distinct, object)[codes[rows]]
+        strays = _spread(distinct, codes[rows])
         return Cells(np.array(numbers, float)[codes], rows, strays, labels, notation)
 
     @staticmethod
@@ -110,6 +110,12 @@ class Cells:
             strays=self.strays[place[place >= 0]],
             labels=lambda: self.labels()[rows],
         )
+
+
+def _spread(distinct: Iterable[Cell], codes: NDArray[Any]) -> NDArray[np.object_]:
+    """Return the cell that each code stands for."""
+    cells: NDArray[np.object_] = np.array(list(distinct), object)[codes]
+    return cells
 
 
 class Column:
