@@ -19,7 +19,7 @@ from .symmetry import canonical, nearly_mirrored
 from .thresholds import placed
 
 # Candidates for each slot that is drawn, and at most in one scan. These and the counts
-# below are the least that kept the score of `benchmarks/starts.py`.
+# below trade time against the score of `benchmarks/starts.py`; none is a threshold.
 QUICK, THOROUGH, MOST = 16, 96, 768
 FINALISTS = 8
 BEAM = 2  # partial fits to which the next term is added
