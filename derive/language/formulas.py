@@ -13,7 +13,7 @@ from derive.language.reader.calls import CALLABLE
 from derive.language.reader.specs import typed_trees, without_left_side
 from derive.language.reader.steps import Typed
 from derive.language.reader.tokens import tokens
-from derive.language.reader.words import loose
+from derive.language.reader.vocabulary import loose
 from derive.language.spec import expect
 from derive.language.syntax import Formula, Node, normal_name
 

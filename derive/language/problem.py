@@ -1,15 +1,12 @@
 """A spec → a Problem: its variables, and its formulas as SymPy expressions."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 from derive.errors import InputError
-from derive.language import declarations, limits, losses
-from derive.language import operations as op
+from derive.language import declarations, losses
 from derive.language.declarations import Variable, identifier
-from derive.language.expressions import read
 from derive.language.formulas import ERROR, formulas_of
 from derive.language.labels import with_label_axes
 from derive.language.quantities import (
@@ -18,28 +15,15 @@ from derive.language.quantities import (
     Value,
     describe,
     quantities,
-    standing_for,
 )
 from derive.language.reader.context import Names
 from derive.language.reader.steps import settled_alone, settled_steps
+from derive.language.scope import Scope, Step
 from derive.language.spec import Spec, check_keys
 from derive.language.syntax import Formula, Node, normal_name
 from derive.runtime import runtime
 
-
-@dataclass(frozen=True)
-class Step:
-    """A named step, `yhat` or the error.
-
-    Attributes:
-        expr: In terms of the variables and of earlier steps.
-        inlined: In terms of the variables alone.
-    """
-
-    symbol: Quantity
-    formula: Formula
-    expr: Expr
-    inlined: Expr
+__all__ = ["Problem", "Step", "problem_of"]
 
 
 @dataclass(frozen=True)
@@ -121,14 +105,14 @@ class Problem:
         return settled_alone(formula, self.names(*extra))
 
     def read(self, formula: Formula, *extra: Quantity) -> Value:
-        scope = _Scope(self.symbols | {symbol.name: symbol for symbol in extra})
+        scope = Scope(self.symbols | {symbol.name: symbol for symbol in extra})
         for step in self.steps[:-1]:
             scope.add(step)
         return scope.read(self.settled(formula, *extra))[0]
 
     def restated(self, formulas: Mapping[str, Formula]) -> "Problem":
         """Return the same problem with these settled steps, which hold `yhat`."""
-        scope = _Scope({each.name: each.symbol for each in self.variables})
+        scope = Scope({each.name: each.symbol for each in self.variables})
         for name, formula in formulas.items():
             scope.add(scope.step(name, formula))
         error = replace(scope.step("E", self.error.formula), symbol=self.error.symbol)
@@ -157,7 +141,7 @@ def problem_of(spec: Spec) -> Problem:
     declared = replace(_names(variables), books=typed.books, closed=False)
     target = declared.shapes.get("y", ()) if family else None
     formulas, names = settled_steps(typed.steps, declared, target=target)
-    scope = _Scope({each.name: each.symbol for each in variables})
+    scope = Scope({each.name: each.symbol for each in variables})
     for place, (name, formula) in enumerate(zip(order, formulas, strict=True)):
         if name == ERROR and formula.tree.kind == "name":
             _check_named_loss(formula, scope)
@@ -207,91 +191,10 @@ def _names(variables: Sequence[Variable]) -> Names:
     )
 
 
-def _check_named_loss(loss: Formula, scope: "_Scope") -> None:
+def _check_named_loss(loss: Formula, scope: Scope) -> None:
     if loss.tree.text not in scope.symbols:
         message = f"unknown loss; write a formula, or one of {', '.join(losses.NAMES)}"
         raise loss.error(message, loss.tree)
-
-
-class _Scope:
-    """The names that a formula may use."""
-
-    def __init__(self, symbols: dict[str, Quantity]) -> None:
-        self.symbols = symbols
-        self.steps: dict[str, Step] = {}
-        self.used: set[str] = set()
-        self.extents: dict[str, tuple[int, int]] = {}
-
-    def add(self, step: Step) -> None:
-        name = step.symbol.name
-        self.symbols[name], self.steps[name] = step.symbol, step
-        self.extents[name] = self.extent(step.formula.tree)
-
-    def extent(self, node: Node) -> tuple[int, int]:
-        """Count the operations and the depth of a tree, with its steps written out."""
-        if node.kind == "name":
-            return self.extents.get(node.text, (1, 1))
-        parts = [self.extent(arg) for arg in node.args]
-        return 1 + sum(n for n, _ in parts), 1 + max((d for _, d in parts), default=0)
-
-    @property
-    def axes(self) -> set[str | int]:
-        return {axis for symbol in self.symbols.values() for axis in symbol.axes}
-
-    def with_columns(
-        self,
-        formula: Formula,
-        data: list[Variable],
-        names: Names,
-        table: Mapping[str, Any],
-        later: Collection[str] = (),
-    ) -> list[Variable]:
-        """Add a formula's columns of labels, and then each name that is still new."""
-        columns = {each.name: each for each in data}
-        nodes = [node for node in formula.tree.walk() if node.kind == "name"]
-        for node in sorted(nodes, key=lambda node: node.text not in names.indexing):
-            name, axes = node.text, names.shapes.get(node.text, ())
-            if name in later:
-                raise formula.error(f"{name} is used before it is defined", node)
-            if name in names.indexing and name in self.steps:
-                raise formula.error("an index must be a data column of labels", node)
-            if name in names.indexing:
-                entry = table.get("data", {}).get(name)
-                columns[name] = declarations.labels(name, entry, axes[0])
-            elif name in (*self.symbols, *self.axes, "pi"):
-                continue
-            else:
-                shape = {"shape": list(axes)}
-                columns[name] = declarations.column(name, shape, declared=bool(axes))
-            self.symbols[name] = columns[name].symbol
-            declarations.check_count(len(self.symbols))
-        return list(columns.values())
-
-    def read(self, formula: Formula) -> tuple[Value, Expr]:
-        """Return a formula's value, and its expression with the steps written out."""
-        operations, depth = self.extent(formula.tree)
-        if operations > limits.OPERATIONS or depth > limits.DEPTH:
-            raise InputError(
-                f"{formula.where}: with its steps written out, a formula may have "
-                f"{limits.OPERATIONS} operations, {limits.DEPTH} deep, at most"
-            )
-
-        def named(node: Node) -> Value:
-            if node.text not in self.symbols:  # The name of an axis is its length.
-                return Value(op.length(node.text))
-            self.used.add(node.text)
-            return Value(self.symbols[node.text], self.symbols[node.text].axes)
-
-        def inlined(node: Node) -> Value:
-            step = self.steps.get(node.text)
-            return Value(step.inlined, step.symbol.axes) if step else named(node)
-
-        return read(formula, named), read(formula, inlined).expr
-
-    def step(self, name: str, formula: Formula) -> Step:
-        value, inlined = self.read(formula)
-        symbol = standing_for(value.expr, name, value.axes)
-        return Step(symbol, formula, value.expr, inlined)
 
 
 def _names_in(formula: Formula) -> set[str]:

@@ -86,6 +86,9 @@ class Formula:
         return self.settled or parse(self)
 
     def quote(self, part: Span) -> str:
+        """Return a part as it was typed. A name may be one of several in a word."""
+        if isinstance(part, Node) and part.kind == "name":
+            return part.text
         return self.text[part.start : part.end][:100]
 
     def error(self, message: str, at: Span) -> InputError:

@@ -10,7 +10,7 @@ from typing import Any
 from derive.language.losses import NAMES
 from derive.language.reader.calls import CALLABLE
 from derive.language.reader.parser import parse
-from derive.language.reader.words import Vocabulary
+from derive.language.reader.vocabulary import Vocabulary
 from derive.language.spec import load
 from derive.language.syntax import Formula, Node, normal_name
 
@@ -38,7 +38,8 @@ def upgraded(stored: Mapping[str, Any]) -> dict[str, Any]:
     trees += [] if table["loss"].strip() in NAMES else [_tree(table["loss"])]
     columns = [name for tree in trees for name in _names(tree) if name not in ranks]
     axes = [axis for shape in shapes.values() for axis in shape]
-    if set(columns) & {"e", "T", *(normal_name(str(axis)) for axis in axes)}:
+    taken = {"e", "y_hat", *(normal_name(str(axis)) for axis in axes)}
+    if any(name in taken or name.startswith("T") for name in columns):
         # All are declared, so that they keep their order.
         upgrade["data"] = {**table.get("data", {}), **{name: {} for name in columns}}
     for key in ("model", "loss"):

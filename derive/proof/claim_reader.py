@@ -9,11 +9,12 @@ from derive.language.operations import ShapeError
 from derive.language.quantities import Expr, Quantity, Value, quantities, standing_for
 from derive.language.reader.choices import UNUSUAL, Choices, Option
 from derive.language.reader.context import Names
+from derive.language.reader.parser import is_transposed
 from derive.language.reader.settle import Settler
 from derive.language.reader.steps import vocabulary_of
 from derive.language.reader.subscripts import subscripted
 from derive.language.reader.terms import Term, plain
-from derive.language.reader.words import Vocabulary, loose
+from derive.language.reader.vocabulary import Vocabulary, loose
 from derive.language.syntax import Formula, Node
 from derive.notation import derivative_label
 from derive.proof.derivatives import LEARNING_RATE, derivative
@@ -35,10 +36,11 @@ class Derivative:
 
 @dataclass(frozen=True)
 class Glossary:
-    """The words of one claim, and the derivatives that it has named so far."""
+    """The words of one claim, its derivatives so far, and what they call the error."""
 
     problem: Problem
     derivatives: dict[str, Derivative] = field(default_factory=dict)
+    called: set[str] = field(default_factory=set)
 
     @cached_property
     def errors(self) -> list[str]:
@@ -93,14 +95,15 @@ class ClaimReader(Settler):
         names.fixed.add(LEARNING_RATE.name)
         super().__init__(formula, typed, names, choices)
         self.glossary, self.problem = glossary, glossary.problem
-        self.is_left = False
 
     def unknown(self, node: Node) -> Term:
         step = self.problem.symbols.get(f"z{node.text[1:]}")
         if node.text.startswith("δ") and step:  # As backpropagation is taught.
             error, by = (node.becomes("name", text=text) for text in ("", step.name))
             return self.derivative(node.becomes("derivative", error, by))
-        if node.text in self.glossary.errors and node.text not in self.names.axes:
+        if node.text in (
+            self.glossary.errors if self.is_left else self.glossary.called
+        ):
             return self.term(self.problem.error.formula.tree)
         return super().unknown(node)
 
@@ -137,6 +140,11 @@ class ClaimReader(Settler):
 
     def derivative(self, node: Node) -> Term:
         top, *below = node.args
+        if len(below) == 1 and is_transposed(below[0]):  # ∂f/∂xᵀ is a row.
+            term = self.derivative(replace(node, args=(top, below[0].args[0])))
+            is_jacobian = len(self.symbol(below[0].args[0]).axes) < len(term.axes)
+            return term if is_jacobian else self.turned(node, term)
+        below = [each.args[0] if is_transposed(each) else each for each in below]
         below = [self.variable(top, each) for each in below]
         by = tuple(self.symbol(subscripted(each)[0]) for each in below)
         of, value, indices = self.differentiated(top)
@@ -220,6 +228,7 @@ class ClaimReader(Settler):
         is_step = symbol is not None and symbol.role == "step"
         is_error = base.kind == "name" and base.text in ("", *self.glossary.errors)
         if is_error and (base.text == "E" or not is_step):
+            self.glossary.called.add(base.text)
             return problem.error.symbol, Value(problem.error.symbol), []
         if symbol and is_step:
             indices = [index for index in indices if index.text not in self.names.fixed]

@@ -16,10 +16,12 @@ _NEXT = re.compile(
     r"|[_^](?:\{\(?|\()\s*(?P<step>[a-zτ]|\\tau)\s*\+\s*1\s*(?:\)\}|[)}])"
 )
 _OLD = rf"[_^](?:\{{\(?{_TEXT.format('old')}\)?\}}|\(?old\b\)?)"
+_GAP = r"(?:[\s(]|\\q?quad|\\[,; ])*"
+_FOR = rf"(?:{_TEXT.format('(?:for all|for every|for|if|when)')}|\\forall|∀){_GAP}"
 _CONDITION = re.compile(
-    rf"(?:[,;]|\\q?quad|\s(?=for|if|when)|(?=\\text|\\forall))(?:[\s(]|\\q?quad|\\[,;])*"
-    rf"(?:{_TEXT.format('(?:for all|for every|for|if|when)')}|\\forall|∀)?[\s\\]*"
-    r"(?P<a>[a-z])\s*(?:(?P<sign>≠|!=|\\neq?|==?)\s*(?P<b>[a-z])(?:_i)?)?[\s).]*$"
+    rf"(?:(?:(?<!\\)[,;]|\\q?quad){_GAP}(?:{_FOR})?|(?<![A-Za-z]){_FOR})"
+    r"(?P<a>[a-z])\s*(?P<sign>≠|!=|\\neq?|==?)\s*(?P<b>[a-z])(?:_i)?[\s).]*$"
+    rf"|,?{_GAP}(?<![A-Za-z]){_FOR}[a-z](?:, ?[a-z])?[\s).]*$"
 )
 
 

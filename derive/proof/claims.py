@@ -90,8 +90,8 @@ def read_claim(problem: Problem, left: str, right: Any, where: str) -> Claim:
 
     if change:
         read = read._replace(right=read.right.becomes("+", read.left, read.right))
-    names = {node.text for node in read.right.walk()}
-    given = {q: expr for q, expr in glossary.given.items() if q.name in names}
+    used = {node.text for node in read.right.walk()}
+    given = {q: expr for q, expr in glossary.given.items() if q.name in used}
     formula = replace(both.right, settled=read.right)
     value = problem.read(formula, LEARNING_RATE, *given)
     truth = problem.value(read.left, LEARNING_RATE, *glossary.given)

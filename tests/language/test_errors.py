@@ -139,6 +139,7 @@ CALLS = list(CALLABLE)
 ATOMS = ["a", "w", "W", "x", "y", "yhat", "pi", "0", "1", "2", "0.5", "1e300", "1e-300"]
 OPERATORS = ["+", "-", "*", "/", "^", "@", "·", "<", "==", " and ", " or "]
 PIECES = [*CALLS, *ATOMS, *OPERATORS, *"(),.² \n\0", ".T", "not ", "np."]
+PIECES += [*"{}[]|_'=∑Tᵢ", r"\frac", r"\hat", r"\sum_i", "^T", "w_i"]
 WELL_FORMED = st.recursive(
     st.sampled_from(ATOMS),
     lambda inner: (

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from derive.language.reader.cursor import CLOSERS, Cursor
+from derive.language.reader.tokens import Token
 from derive.language.syntax import Node, Span
 
 _ENDS_TERM = ("+", "-", ",", "=", "end")
@@ -16,11 +17,13 @@ class Calculus(Cursor, ABC):
     @abstractmethod
     def term(self) -> Node: ...
     @abstractmethod
-    def run(self, *, of_function: bool = False) -> Node: ...
+    def run(self, of: str = "") -> Node: ...
     @abstractmethod
     def power(self) -> Node: ...
     @abstractmethod
     def atom(self) -> Node: ...
+    @abstractmethod
+    def lowered(self, value: Node) -> Node: ...
     @abstractmethod
     def subscripts(self) -> list[Node]: ...
 
@@ -79,14 +82,17 @@ class Calculus(Cursor, ABC):
         sign = self.pop()
         order = self.order()
         if not self.is_quotient():
-            return self.node("derivative", sign, self.nothing(sign), self.power())
+            by = self.atom()
+            while self.next.kind == "_":
+                by = self.lowered(by)
+            return self.node("derivative", sign, self.nothing(sign), by)
         of = None if self.next.kind == "/" else self.run()
         self.expect("/")
         bracket = self.take("(")
-        by = self.denominator(order)
+        below = self.denominator(order)
         if bracket:
             self.expect(")")
-        return self.node("derivative", sign, of or self.operand(), *by)
+        return self.node("derivative", sign, of or self.operand(), *below)
 
     def stacked_derivative(self, start: Span) -> Node | None:
         """Read the two braces of a fraction, if each starts with ∂."""
@@ -171,7 +177,7 @@ class Calculus(Cursor, ABC):
             return None
         if self.next.kind != "(" or value.bracketed:
             return None
-        inside = []
+        inside: list[Token] = []
         for token, depth in self.ahead():
             if inside and not depth:
                 break

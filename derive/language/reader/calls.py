@@ -38,9 +38,15 @@ SLOPES = {
 WRITTEN_OUT |= {
     f"{name}_prime": SLOPES[f"{name}'"] for name in ("sigmoid", "tanh", "relu")
 }
-CALLABLE = (
-    *f.BY_SPELLING, *f.SHORTHANDS, *f.OPERATOR_SPELLINGS, *op.BY_SPELLING, *WRITTEN_OUT,
-)  # fmt: skip
+_TABLES = (
+    f.BY_SPELLING,
+    f.SHORTHANDS,
+    f.OPERATOR_SPELLINGS,
+    op.BY_SPELLING,
+    WRITTEN_OUT,
+)
+# The table has T and @ for the signs, and T(1 - T) is no call.
+CALLABLE = tuple(word for table in _TABLES for word in table if word not in ("T", "@"))
 
 
 def written_out(template: str, at: Node, *args: Node) -> Node:

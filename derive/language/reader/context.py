@@ -23,10 +23,11 @@ class Names:
         indexing: Those that some formula uses as an index, in order.
         books: The notation goes beyond that of code.
         closed: An unknown name is an error, and no new data column.
-        habits: Conventions that the spec follows, and so its claims may: "star" for
-            a matrix product by `*`, "power" for a matrix's power by `^`, "abs" for
-            bars that go entry by entry, "rows" for vectors that are rows, "total"
-            for a loss that is a sum over rows and no mean, and a sum's "j≠y".
+        habits: Conventions that the spec follows, and so its claims may:
+            "star" and "matlab", where `*` may be or is a matrix product; "power",
+            where `^` multiplies matrices; "abs", where bars may go entry by entry;
+            "rows", where vectors are rows; "total", where the loss is a sum over
+            rows and no mean; and the condition of a sum, such as "j≠y".
     """
 
     shapes: dict[str, Shape]
@@ -60,6 +61,7 @@ class Context(ABC):
     Attributes:
         bound: The axis of each index that has a meaning here.
         open: The nodes that are being read, outermost first.
+        is_left: The formula is the left side of a claim.
     """
 
     def __init__(
@@ -69,6 +71,7 @@ class Context(ABC):
         self.names, self.choices = names, choices
         self.bound: dict[str, Axis] = {}
         self.open: list[Node] = []
+        self.is_left = False
 
     @abstractmethod
     def term(self, node: Node) -> Term: ...

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from derive.language import limits
 from derive.language.reader.tokens import Token
-from derive.language.reader.words import Vocabulary, named_tokens
+from derive.language.reader.vocabulary import Vocabulary
+from derive.language.reader.words import named_tokens
 from derive.language.syntax import Formula, Node, Span
 
 CLOSERS = {"(": ")", "[": "]", "{": "}", "⟨": "⟩", "⟦": "⟧"}
@@ -41,7 +42,7 @@ class Cursor:
         if self.next.kind == kind:
             return self.pop()
         if self.next.kind == "=":
-            message = "write == to compare; a formula has one left side at most"
+            message = "a formula has one left side at most; to compare, write =="
         elif self.next.kind == "number":
             before = self.formula.text[: self.next.start].rstrip()[-12:]
             both = " or ".join(f"{before}{sign}{self.next.text}" for sign in "*^")
@@ -61,17 +62,17 @@ class Cursor:
     def node(self, kind: str, start: Span, *args: Node, text: str = "") -> Node:
         """Make a node that reaches from a start to the last token taken."""
         made = Node(kind, text, args, start.start, self.tokens[self.place - 1].end)
-        self._limit(made.depth, made)
+        self.limit_depth(made.depth, made)
         return made
 
     @contextmanager
     def nested(self) -> Iterator[None]:
         self._nesting += 1
-        self._limit(self._nesting, self.next)
+        self.limit_depth(self._nesting, self.next)
         yield
         self._nesting -= 1
 
-    def _limit(self, depth: int, at: Span) -> None:
+    def limit_depth(self, depth: int, at: Span) -> None:
         if depth > limits.DEPTH:
             message = f"a formula may nest {limits.DEPTH} operations deep at most"
             raise self.formula.error(message, at)

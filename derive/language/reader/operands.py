@@ -1,5 +1,6 @@
 """The part of the parser that reads one operand: a name, a call, a bracket or bars."""
 
+import re
 from dataclasses import replace
 
 from derive.language.reader.calculus import Calculus
@@ -112,7 +113,7 @@ class Operands(Calculus):
                 exponent = self.atom()
             primes += mark.kind == "'"
         with self.nested():
-            args = self.arguments()
+            args = self.arguments(function)
         if primes:
             value = self.node("slope", token, *args, text=function + "'" * primes)
         else:
@@ -126,10 +127,10 @@ class Operands(Calculus):
             raise self.formula.error("write the inverse function's name", exponent)
         return self.node("**", token, value, exponent, text="^") if exponent else value
 
-    def arguments(self) -> list[Node]:
+    def arguments(self, function: str) -> list[Node]:
         if self.next.kind in ("(", "[", "{"):
             return self.listed()
-        argument = self.run(of_function=True)
+        argument = self.run(of=function)
         over = self.next.kind == "/" and not self.next.spaced
         if over and self.peek(1).kind in ("name", "number") and not self.peek(1).spaced:
             raise self.formula.error(
@@ -140,7 +141,8 @@ class Operands(Calculus):
         return [argument]
 
     def method(self, value: Node) -> Node:
-        name = self.pop().text
+        word = self.pop().text
+        name = {"t": "transpose", "mm": "matmul", "mv": "matmul"}.get(word, word)
         if name == "shape":
             [axis] = self.listed()[:1]
             if axis.text not in ("0", "1"):
@@ -149,7 +151,7 @@ class Operands(Calculus):
             return self.node("call", value, value, text="len")
         if self.peek(1).kind == ")":
             self.place += 2
-            return self.node("call", value, value, text={"t": "T"}.get(name, name))
+            return self.node("call", value, value, text=name)
         return self.node("call", value, value, *self.listed(), text=name)
 
     def lowered(self, value: Node) -> Node:
@@ -185,6 +187,11 @@ class Operands(Calculus):
             )
         simple = all(token.kind in ("name", "number") for token in inside[::2])
         if not simple or any(token.kind != "," for token in inside[1::2]):
+            return None
+        alone = rf"(?:^|[-+/(])\s*\[{re.escape(typed)}\]"
+        if re.search(
+            alone, self.formula.text
+        ):  # A concentration, as in V[S]/(K + [S]).
             return None
         return self.node("index", value, value, *self.listed(), text="[")
 

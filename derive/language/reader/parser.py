@@ -18,7 +18,7 @@ from dataclasses import replace
 
 from derive.language.reader.cursor import CLOSERS
 from derive.language.reader.operands import Operands
-from derive.language.reader.words import Vocabulary
+from derive.language.reader.vocabulary import Vocabulary
 from derive.language.syntax import COMPARISONS, Formula, Node
 
 _BINDING = {
@@ -124,23 +124,34 @@ class _Parser(Operands):
             return value if sign.kind == "+" else self.node("neg", sign, value)
         return self.run()
 
-    def run(self, *, of_function: bool = False) -> Node:
-        """Read factors that stand side by side."""
+    def run(self, of: str = "") -> Node:
+        """Read factors that stand side by side; `of` is a function with no bracket."""
         factors, gaps = [self.power()], ""
         while self.starts_factor(factors[-1]):
-            if of_function and (self.next.kind == "∑" or self.starts_call()):
+            if of and self.ends_argument(of, factors[-1]):
                 break
-            if of_function and self.next.kind in ("(", "["):
-                raise self.formula.error(
-                    "this bracket may be inside the function before it, or a factor "
-                    "after it; put the function's argument in brackets",
-                    self.next,
-                )
             gaps += " " if self.next.spaced else "."
             factors.append(self.power())
+            self.limit_depth(len(factors), factors[-1])
         return (
             self.node("beside", factors[0], *factors, text=gaps) if gaps else factors[0]
         )
+
+    def ends_argument(self, function: str, last: Node) -> bool:
+        """Say where the argument ends in sin ωt, log|A| B or sin x cos x."""
+        if self.next.kind == "∑" or self.starts_call() or last.kind == "bars":
+            return True
+        goes_on = last.kind == "number" or last.text in ("ω", "omega", "pi")
+        apart = self.next.spaced and not goes_on
+        if function.lower() not in ("tr", "trace") and (
+            apart or self.next.kind in "(["
+        ):
+            raise self.formula.error(
+                f"this has two readings; write {function}(a b) if this factor is part "
+                f"of the argument, or {function}(a) b if it is not",
+                self.next,
+            )
+        return False
 
     def starts_factor(self, last: Node) -> bool:
         token = self.next

@@ -39,7 +39,8 @@ class Powers(Products):
             return bool(base.axes) and names.books and self.choose(node, options)
         if names.closed or len(base.axes) == 2 or node.args[0].kind == "number":
             return names.closed or bool(base.axes) or (multiplied and typed == "1")
-        if not base.axes and multiplied and "beside" in self.signs:
+        around = self.open[-2:][0]
+        if not base.axes and around.kind == "beside" and around.args[-1] is not node:
             raise ShapeError(
                 f"{typed} is a number: to transpose it, declare its shape; for a "
                 "power, declare T under [data]"

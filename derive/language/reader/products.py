@@ -48,7 +48,10 @@ class Products(Context):
         """The cost of reading `*` entry by entry, if it may be a matrix product."""
         if self.signs & {"@", ".T", "dot", "matmul"}:
             return None
-        if self.signs & {"prime", ".*", "./", ".^", ".'"}:  # As in MATLAB.
+        if (
+            self.signs & {"prime", ".*", "./", ".^", ".'"}
+            or "matlab" in self.names.habits
+        ):
             return UNUSUAL
         return 0 if "^T" in self.signs or "star" in self.names.habits else None
 
@@ -154,8 +157,6 @@ class Products(Context):
         meaning = self.choose(at, options)
         if meaning == "entrywise":
             return build.times(*self.spread([a, b]))
-        if sign == "*":
-            self.names.habits.add("star")
         if meaning == "outer":
             return build.times(a.rekeyed({-1: -2}), b.rekeyed({}))
         matmul.over(a.axes, b.axes)
@@ -214,10 +215,12 @@ class Products(Context):
                 continue
             if len(other.axes) == 1 and turned == bool(side) == (other.lie != "row"):
                 return replace(other, lie="column" if side else "row")
-            if not turned and sign != "@":
-                number = Option(0, "nothing for the number 1")
-                if not self.choose(at, {0: number, 1: Option(UNUSUAL, "ones(n)")}):
-                    return None
+            options = {
+                0: Option(0, "1* for a number"),
+                1: Option(LAST_RESORT, "ones(n)"),
+            }
+            if not (turned or sign == "@" or self.choose(at, options)):
+                return None
             build, axis = self.build(at), other.axes[-side]
             ones = plain(build.sized("ones", axis), (axis,))
             return build.contracted(*((other, ones) if side else (ones, other)))

@@ -21,7 +21,7 @@ def row_letters(reader: Subscripts, tree: Node) -> set[str]:
     names, rows, real = reader.names, set(), set(reader.bound)
     summed = {_letter(node) for node in tree.walk() if node.kind == "sum"}
     has_sum = any(node.text == "sum" for node in tree.walk()) or "" in summed
-    unsummed = set() if names.closed or has_sum else {"i", "n"} - summed
+    unsummed = set() if has_sum or reader.is_left else {"i", "n"} - summed
     for node in tree.walk():
         base, indices = subscripted(node)
         name = reader.array_named(base).text
@@ -58,9 +58,13 @@ class Rows:
         """Return one row's formula, and whether any sum over rows is a mean."""
         sums = [node for node in tree.walk() if self.is_sum(node)]
         if not sums:
-            return self.plain(tree), None
-        limits = {p.args[0].text for s in sums for p in s.args[1:] if p.kind == "upto"}
-        counts = (limits or set(_COUNTS)) - set(self.reader.names.shapes)
+            return self.plain(tree) if self.letters else tree, None
+        ranges = [part for total in sums for part in total.args[1:]]
+        if self.reader.ranges(ranges)[1]:
+            raise self.reader.formula.error(_ONE_ROW, sums[0])
+        limits = [n for part in ranges if part.kind == "upto" for n in part.walk()]
+        counts = {node.text for node in limits if node.kind == "name"} or set(_COUNTS)
+        counts -= set(self.reader.names.shapes)
         tree, powers = self.cancelled(tree, counts)
         summed = {power for power, has_sum in powers if has_sum}
         alone = {power for power, has_sum in powers if not has_sum}
@@ -73,7 +77,11 @@ class Rows:
     def is_sum(self, node: Node) -> bool:
         if node.kind != "sum" or _letter(node):
             return node.kind == "sum" and _letter(node) in self.letters
-        return len(node.args) == 1 and self.holds_letter(node)
+        shapes = self.reader.names.shapes
+        each_row = (
+            n.text in ("y", "yhat") and not shapes.get(n.text) for n in node.walk()
+        )
+        return len(node.args) == 1 and (self.holds_letter(node) or any(each_row))
 
     def holds_letter(self, tree: Node) -> bool:
         return any(n.kind == "name" and n.text in self.letters for n in tree.walk())

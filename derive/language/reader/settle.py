@@ -23,9 +23,7 @@ from derive.language.syntax import Formula, Node
 class Settler(Subscripts):
     def whole(self) -> tuple[Term, bool | None]:
         """Read the formula, and say whether any sum over rows in it is a mean."""
-        tree, is_mean = self.typed, None
-        if letters := row_letters(self, tree):
-            tree, is_mean = Rows(self, letters).dropped(tree)
+        tree, is_mean = Rows(self, row_letters(self, self.typed)).dropped(self.typed)
         return self.term(tree), is_mean
 
     def array(self, term: Term, sizes: Mapping[Key, Axis]) -> Node:
@@ -158,8 +156,9 @@ class Settler(Subscripts):
         elif node.text == "|" and not order:
             options = {"abs": Option(UNUSUAL, f"abs({typed}) for each entry")}
             if len(set(term.axes)) == 1:
+                is_summed = any("sum" in (n.kind, n.text) for n in self.open)
                 size = "norm" if len(term.axes) == 1 else "det"
-                cost = UNUSUAL * ("abs" in self.names.habits)
+                cost = UNUSUAL * ("abs" in self.names.habits or is_summed)
                 options = {size: Option(cost, f"{size}({typed})"), **options}
             function = self.choose(node, options)
         order = [each for each in order if each.text not in ("F", "fro")]
@@ -182,7 +181,7 @@ class Settler(Subscripts):
         calls.check_call(self.formula, node, len(args))
         if f.OPERATOR_SPELLINGS.get(node.text) == "@":
             return self.product(node.becomes("@", *args))
-        if node.text in ("T", "transpose"):
+        if node.text == "transpose":
             return self.turned(node, self.term(args[0]))
         term = self.called(node, [self.term(arg) for arg in args])
         if "keepdims" in keywords and keywords["keepdims"].text in ("True", "1"):

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from derive.language.reader.parser import parse
 from derive.language.reader.spelling import LOWERED
 from derive.language.reader.tokens import Token, tokens
-from derive.language.reader.words import Vocabulary, loose
+from derive.language.reader.vocabulary import Vocabulary, loose
 from derive.language.syntax import Formula, Node
 
 _CODE = {
@@ -64,6 +65,14 @@ def typed_trees(
         *(aliases or ()),
         *(w.lower() for w in ranks if ranks[w] == 2),
     }
+    numbered = {re.sub(r"\d+$", "", loose(name)) for name in ranks}  # As a is in a^2.
+    alone = {
+        token.text
+        for each in typed
+        for token, after in pairwise(each)
+        if after.kind not in ("**", "raised")
+    }
+    columns = {word for word in columns if word in alone or loose(word) not in numbered}
     subscripted = (re.fullmatch(r"(?:y|yhat)([ijn])", loose(word)) for word in words)
     vocabulary = Vocabulary(
         {**dict.fromkeys({"y", "pi", *columns} - set(aliases or ()), 0), **ranks},

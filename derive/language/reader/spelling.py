@@ -72,6 +72,7 @@ _RULES: list[_Rule] = [
     (r"\\begin\{d?cases\}", "⟦"),
     (r"\\end\{d?cases\}", "⟧"),
     (_SIZES, ""),
+    (r"(?<=otherwise)\.", ""),
     (r"\\[dt]?frac\s*(\d)\s*(\d)", r"⁄{\1}{\2}"),
     (_FONTS, "𝔽"),
     (r"\\(?:wide|over)?(hat|tilde|bar|line)(?![A-Za-z])\s*", r"⌃\1⌃"),
@@ -88,11 +89,14 @@ _RULES: list[_Rule] = [
     ("[𝜕𝛛𝝏𝛁𝛻]", lambda m: _plain(m[0])),
     ("[𝟙𝟏]", f"{BREAK}1{BREAK}"),
     ("₊", "_+"),
+    (r"[.,](?=\s*(?:[⏎⟧]|$))", ""),  # The sentence around the formula.
+    ("(?<=[|‖∥)])[₀-₉]", lambda m: f"_{_plain(m[0])}"),
     (
         rf"_\{{((?:[^\W_]|[\s,{BREAK}]){{1,40}})\}}",
         lambda m: "_" + re.sub(rf"[\s,{BREAK}]", "", m[1]) + BREAK,
     ),
     (f"_{BREAK}+", "_"),
+    (r"([fgσφ]\u200b?)\^\{[\[(]\w+[\])](?:'\}|\}')(?=\()", r"\1'"),  # g^{[1]}'(z)
     (r"\^\{(\[\w+\]|\(\w+\))[\s\u200b]*[T⊤]\u200b?\}", r"^{\1}ᵀ"),
 ]
 

@@ -12,7 +12,7 @@ from derive.language.reader.context import Names
 from derive.language.reader.parser import parse
 from derive.language.reader.settle import Settler
 from derive.language.reader.terms import by_place
-from derive.language.reader.words import Vocabulary
+from derive.language.reader.vocabulary import Vocabulary
 from derive.language.syntax import Formula, Node
 
 
@@ -32,21 +32,20 @@ def settled_steps(
     The last must be a number, unless it is for a named loss to compare `yhat` with a
     target of this shape.
     """
-    nodes = [node for step in steps for node in step.tree.walk()]
-    bases = {id(node.args[0]) for node in nodes if node.kind == "**"}
-    lone_e = any(node.form == ("name", "e") and id(node) not in bases for node in nodes)
+    e_is_data = "e" not in (*declared.shapes, *declared.axes) and _e_is_data(steps)
+
+    stars = {Settler(*step[1:], declared, Choices()).star for step in steps} - {None}
+    habits = {"matlab" if cost else "star" for cost in stars}
 
     def read(choices: Choices) -> tuple[list[Formula], Names]:
-        names, formulas = deepcopy(declared), []
-        if lone_e and "e" not in names.axes:  # It is a data column.
-            names.shapes.setdefault("e", ())
+        names, formulas = replace(deepcopy(declared), habits=set(habits)), []
+        names.shapes |= {"e": ()} if e_is_data else {}
         for name, formula, tree in steps:
             reader = Settler(formula, tree, names, choices)
             term, is_mean = reader.whole()
             if is_mean is not None and (target is not None or name != steps[-1].name):
                 raise formula.error("only the loss may have a sum over rows", tree)
             names.habits |= {"total"} if is_mean is False else set()
-            names.habits |= {"star"} if reader.star is not None else set()
             # A step may be given by one entry, as in Σ_j W_ij x_j + b_i.
             sizes = term.sizes if len(term.sizes) == 1 else by_place(term.axes)
             formulas.append(replace(formula, settled=reader.array(term, sizes)))
@@ -58,6 +57,22 @@ def settled_steps(
         return formulas, names
 
     return best_reading(read, lambda found: tuple(f.tree.form for f in found[0]))
+
+
+def _e_is_data(steps: Sequence[Typed]) -> bool:
+    """Take e for a column if it stands alone, and else for Euler's number."""
+    nodes = [(step.formula, node) for step in steps for node in step.tree.walk()]
+    powers = [(f, n) for f, n in nodes if n.kind == "**" and n.args[0].text == "e"]
+    if sum(node.text == "e" for _, node in nodes if node.kind == "name") <= len(powers):
+        return False
+    for formula, power in powers:
+        if power.args[1].kind != "number" and "e" not in (step.name for step in steps):
+            raise formula.error(
+                "this has two readings, since e also stands alone; write exp(...) for "
+                "Euler's number, or declare e under [data]",
+                power,
+            )
+    return True
 
 
 def vocabulary_of(names: Names) -> Vocabulary:

@@ -41,6 +41,11 @@ class Subscripts(Powers):
         return (axis for *_, axis in sorted(found, key=lambda each: each[:2]))
 
     def is_letter(self, node: Node) -> bool:
+        if node.kind == "number":
+            # No operation tells entries apart, so what holds for w_1 holds for any w_i.
+            digits = {n.text for n in self.typed.walk() if n.kind == "number"}
+            is_only = self.is_left and len(node.text) == 1 == len(digits)
+            return is_only or node.text in self.bound
         free = len(node.text) == 1 and node.text not in (*self.names.shapes, "y")
         return node.kind == "name" and (node.text in self.bound or free)
 
@@ -85,14 +90,14 @@ class Subscripts(Powers):
         if last or (in_columns and (len(indices) == 1 or node.text == "^")):
             places.reverse()
         keys: dict[Key, Key] = dict.fromkeys(places[len(indices) :], -1)
-        columns = []
+        columns: list[Part] = []
         for place, index in zip(places, indices, strict=False):
             if self.is_letter(index) and not labels:
                 keys[place] = index.text
             else:
                 keys[place] = key = f"[{len(columns)}]"
-                column = self.label(index, term.sizes[place])
-                columns.append(Part(column, (key,), self.names.shapes[column.text]))
+                self.label(index, term.sizes[place])
+                columns.append(Part(index, (key,), self.names.shapes[index.text]))
         part = part.rekeyed(keys)
         if len(part.keys) == 2 and part.keys[0] == part.keys[1]:
             if part.axes[0] != part.axes[1]:

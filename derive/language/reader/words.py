@@ -2,80 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from derive.language import limits
-from derive.language.reader.spelling import ACCENTS, GREEK, LOWERED, respelt
+from derive.language.reader.spelling import LOWERED, respelt
 from derive.language.reader.tokens import Token, tokens
+from derive.language.reader.vocabulary import Vocabulary, loose
 from derive.language.syntax import Formula
 
 Piece = tuple[str, str]  # The kind of a token, and its text.
-_NAMED = {
-    **{letter: word for word, letter in GREEK.items()},
-    **{mark: word for word, mark in ACCENTS.items()},
-    **dict.fromkeys(f"_{LOWERED}", ""),
-}
+_NEW = r"[^\W\d_](_?\d+)?"  # A data column within a word: a letter, as in x or x_1.
 _SUMMED = re.compile(
     rf"(?:[∑Σ]|\bsum)\u200b*(?:[_{LOWERED}]\{{?\s*([a-z])(?:[\s,]*([a-z])\b)?|([a-z])\b)"
 )
 _QUOTIENT = re.compile(r"(?<![a-z])d.{0,60}?(/|\}\s*\{)[\s(\u200b]*d|(?<![a-z])d\s*/")
-
-
-def loose(name: str) -> str:
-    """Spell alike the ways to type one name: θ and theta, w_1 and w₁, ŷ and y_hat."""
-    return "".join(_NAMED.get(c, c) for c in unicodedata.normalize("NFD", name))
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """What the words of a formula may be.
-
-    Attributes:
-        ranks: The number of axes of each known name.
-        aliases: Other words for those names.
-        applied: Names that may be followed by what they depend on, as in J(θ).
-        unused: Declared names that no formula holds as a word of its own.
-        indices: Letters that are subscripts, beyond those of a formula's sums.
-        subscripts: Letters that are subscripts too, after an array's underscore.
-        books: The spec needs more than the notation of code, so words may be cut.
-        closed: The formula is a claim, in which no word is a new data column.
-        left: It is the left side of a claim.
-    """
-
-    ranks: Mapping[str, int] = field(default_factory=dict)
-    functions: Collection[str] = ()
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    applied: Collection[str] = ()
-    unused: Collection[str] = ()
-    indices: frozenset[str] = frozenset()
-    subscripts: Collection[str] = ()
-    books: bool = False
-    closed: bool = False
-    left: bool = False
-
-    @cached_property
-    def _loosely(self) -> dict[str, str]:
-        names = {name: name for name in self.ranks}
-        return {loose(word): name for word, name in {**self.aliases, **names}.items()}
-
-    def known(self, word: str) -> str:
-        """Return the name that a word spells, or ""."""
-        is_cut = word != word.strip(f"_{LOWERED}")
-        word = word if is_cut else word.replace(LOWERED, "")
-        if word in self.ranks or is_cut or not self.books:
-            return word * (word in self.ranks)
-        return self._loosely.get(loose(word), "")
-
-    def function(self, word: str) -> str:
-        """Return the function that a word spells, or ""."""
-        spellings = (word, GREEK.get(word), word.lower() * (len(word) > 2))
-        return next((each for each in spellings if each in self.functions), "") or ""
-
-    def rank(self, word: str) -> int:
-        """Count the axes of a name; w_j is a row of W if there is no w."""
-        return self.ranks.get(self.known(word) or self.known(word.title()), 0)
 
 
 def named_tokens(formula: Formula, vocabulary: Vocabulary) -> list[Token]:
@@ -99,6 +40,8 @@ class _Words:
         while place < len(typed):
             marks = [token.kind for token in typed[max(0, place - 2) : place]]
             before = "" if marks in (["∇", "_"], ["∂", "_"]) else "".join(marks[-1:])
+            if before == "**" and self.may_be_transposed(typed[place - 2]):
+                before = "^"
             token, place = typed[place], place + 1
             if token.kind != "name":
                 yield token
@@ -112,6 +55,13 @@ class _Words:
                 spaced = token.spaced and not number
                 kind = "name" if kind in ("new", "word") else kind
                 yield Token(kind, text, token.start, token.end, spaced)
+
+    def may_be_transposed(self, base: Token) -> bool:
+        """Say whether the T of w^Tx may be a transpose, and not part of a name."""
+        names = self.names
+        is_weights = loose(base.text) in ("w", "theta", "beta")
+        is_array = names.books or names.rank(base.text) or is_weights
+        return bool(is_array) and self.formula.text[base.end : base.end + 2] != "**"
 
     def label(self, word: str, after: Sequence[Token]) -> tuple[str, int] | None:
         """Find the number of a layer, as in W^{[1]}, and count the tokens of it."""
@@ -131,30 +81,59 @@ class _Words:
         return (label, count) if marked or not self.ends_in_name(base, 0) else None
 
     def ends_in_name(self, word: str, beyond: int) -> bool:
-        starts = range(min(len(word) - beyond, limits.NAME_LENGTH))
-        return any(self.names.known(word[start:]) for start in starts)
+        names = self.names
+        ends = [word[i:] for i in range(min(len(word) - beyond, limits.NAME_LENGTH))]
+        return any(names.known(end) in names.ranks or names.rank(end) for end in ends)
 
     def pieces(self, token: Token, before: str, after: Token) -> list[Piece]:
         names, word = self.names, token.text
         whole = [("name", word.replace(LOWERED, ""))]
         if len(word) > limits.NAME_LENGTH or before == "_":
             return whole
-        if word == "d" and self.differences and after.kind not in ("end", ")", "*"):
+        if word == "d" and self.is_sign(before, after):
             return [("∂", word)]
         if known := names.known(word):
             derivative = names.left and word[0] == "d" and before in ("", "/")
             return (derivative and self.cut(word, after, True)) or [("name", known)]
-        if before == "**" and word[0] == "T":
-            rest = word[1:]
-            if rest in ("x", "X") or (names.books and self.cut(rest, after)):
-                return [("name", "T"), *(self.cut(rest, after) or [("name", rest)])]
+        if before == "^" and word[0] == "T" and (rest := self.cut(word[1:], after)):
+            return [("name", "T"), *rest]
         if not names.books or word in ("for", "otherwise") or names.function(word):
             return whole
+        if names.closed and (pieces := self.as_in_code(word)):
+            return pieces
         if pieces := self.cut(word, after):
             return pieces if names.closed or self.is_meant(pieces, token) else whole
         if self.differences and word[0] == "d" and before == "/":
             return [("∂", "d"), ("name", word[1:])]
         return whole
+
+    def is_sign(self, before: str, after: Token) -> bool:
+        """Say whether a lone d is that of a derivative, where it may be a name too."""
+        goes_on = after.kind in ("name", "(", "{", "}", "/", "**", "raised")
+        if not (self.differences and goes_on) or before == "∂":
+            return False
+        touches = after.kind == "name" and not after.spaced
+        return self.names.left or touches or not self.names.known("d")
+
+    def as_in_code(self, word: str) -> list[Piece]:
+        """Read what programs call a derivative: dE_dw, dLdw, grad_w or w_grad."""
+        known, d = self.names.known, ("∂", "d")
+        if match := re.fullmatch(r"(?:grad|nabla)_?(.+)|(.+?)_?grad", word):
+            by = known(match[1] or match[2])
+            return [d, ("name", by)] if by else []
+        match = re.fullmatch(r"d(.+?)_?d(.+)", word)
+        of, by = map(known, match.groups() if match else ("", ""))
+        if of in self.names.applied and by:
+            return [
+                ("(", "("),
+                d,
+                ("name", of),
+                ("/", "/"),
+                d,
+                ("name", by),
+                (")", ")"),
+            ]
+        return []
 
     def cut(self, word: str, after: Token, derivative: bool = False) -> list[Piece]:
         """Cut a word into the fewest pieces, with one new letter at most."""
@@ -166,7 +145,7 @@ class _Words:
                 for rest in best.get(end, ())
                 if start or not derivative or pieces[0][0] == "∂"
             ]
-            ways = [way for way in ways if _cost(way)[0] <= 1]
+            ways = [way for way in ways if _cost(way)[0] <= 1 and _is_sound(way)]
             best[start] = sorted(ways, key=_cost)[:2]
         first, *others = best.get(0) or [[]]
         if others and _cost(others[0]) == _cost(first) and others[0] != first:
@@ -189,15 +168,22 @@ class _Words:
                 kind, name = "∑", head
             elif not name and names.function(head):
                 called = after.kind not in ("end", "+", "-", "*", "/", ")", "}", ",")
-                if (called and not tail) or not tail[:1].isascii() or tail[:1] == "_":
+                joined = names.closed or not tail[:1].isascii() or tail[:1] == "_"
+                if joined if tail else called:
                     yield [("name", head)], start + end
             elif not name and names.rank(head) == 2 and (tail or after.kind == "**"):
                 name = head
-            elif not name and len(head) == 1 and head.isalpha() and not names.closed:
+            elif not (name or names.closed) and re.fullmatch(_NEW, head):
                 kind, name = "new", head
-            if name:
+            if name in names.applied and name not in names.ranks and tail:
+                # What the error is called is no factor; LCE is L_CE, pasted.
+                yield from [([(kind, name)], len(word))] * (
+                    names.left and tail.isupper()
+                )
+            elif name:
                 yield [(kind, name)], start + end
-                for pieces, length in self.subscripts(name, tail):
+            if name:
+                for pieces, length in self.subscripts(name, tail, after):
                     yield [(kind, name), *pieces], start + end + length
         yield from self.marks(word, start)
 
@@ -206,8 +192,8 @@ class _Words:
         names, rest = self.names, word[start:]
         is_free = "d" not in names.ranks or self.differences
         if names.closed and is_free and rest[0] == "d" and (not start or names.left):
-            yield [("∂", "d")], start + 1
-            if rest[1:2] == "2" and self.differences:
+            yield from [([("∂", "d")], start + 1)] * bool(rest[1:])
+            if word[:2] == "d2" and not start and self.differences:
                 yield [("∂", "d"), ("raised", "2")], start + 2
         if start and rest == "2" and names.left:
             yield [("raised", "2")], start + 1
@@ -219,7 +205,9 @@ class _Words:
             if rest[1:].isdigit():
                 yield [("_", "_"), ("number", rest[1:])], len(word)
 
-    def subscripts(self, name: str, tail: str) -> Iterator[tuple[list[Piece], int]]:
+    def subscripts(
+        self, name: str, tail: str, after: Token
+    ) -> Iterator[tuple[list[Piece], int]]:
         """List the subscripts with which the rest of a word may start."""
         names, marked = self.names, tail[:1] in ("_", LOWERED)
         if tail == "_":
@@ -228,10 +216,12 @@ class _Words:
         rank = 2 if loose(name) in ("delta", "I") else names.rank(name)
         is_array = bool(rank) or name in ("y", "yhat")
         free = names.closed and (marked or (names.left and rank))
-        is_tag = run.isdigit() or (name in names.applied and len(run) > 1)
+        is_tag = (run.isdigit() and names.closed) or (
+            name in names.applied and len(run) > 1
+        )
         if marked and run and (free or rank) and (names.known(run) or run == "y"):
             yield [("_", "_"), ("name", names.known(run) or run)], len(run) + 1
-        elif marked and names.closed and is_tag:  # As in L_CE.
+        elif marked and is_tag and (names.closed or after.kind == "("):  # As in L_CE.
             yield [("_", "_"), ("word", run)], len(run) + 1
         for count in (1, 2):
             letters = run[:count]
@@ -240,7 +230,7 @@ class _Words:
                 and all(
                     letter in names.indices
                     or (marked and is_array and letter in names.subscripts)
-                    or (free and letter.isalpha() and place < max(1, rank) + marked)
+                    or (free and letter.islower() and place < max(1, rank) + marked)
                     for place, letter in enumerate(letters)
                 )
                 and (marked or rank or name in ("sum", "Σ", "y", "yhat"))
@@ -271,12 +261,16 @@ class _Words:
         )
 
 
-def _cost(pieces: list[Piece]) -> tuple[int, int, int]:
-    """Prefer no new letters, then few pieces, then plain subscripts."""
+def _cost(pieces: list[Piece]) -> tuple[int, ...]:
+    """Prefer no new letters, then few pieces, then derivatives and subscripts."""
     kinds = [kind for kind, _ in pieces]
     doubtful = kinds.count("word")
     counted = len(kinds) - kinds.count("_") + 2 * doubtful
-    return kinds.count("new"), counted, -kinds.count("∂") - kinds.count("letters")
+    return kinds.count("new"), counted, -kinds.count("∂"), -kinds.count("letters")
+
+
+def _is_sound(pieces: list[Piece]) -> bool:
+    return [kind for kind, _ in pieces[:2]] != ["∂", "∂"]
 
 
 def _spaced(pieces: list[Piece]) -> str:
