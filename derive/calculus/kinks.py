@@ -1,6 +1,7 @@
 """Where a gradient jumps, and the same error with those kinks rounded off.
 
 Newton's method cannot follow a kink, but it can follow ever narrower roundings of one.
+The edge of a support, such as x >= b in a density, gets a logarithmic barrier instead.
 """
 
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from derive.language.quantities import (
     Expr,
     Quantity,
     Tensor,
+    axes_of,
     is_active,
     quantities,
     subexpressions,
@@ -25,6 +27,9 @@ from derive.language.quantities import (
 
 _JUMPS = (f.greater, f.greater_equal, f.sign)
 _CORNERS = (f.absolute, f.maximum, f.minimum)
+_INFINITE = (sympy.oo, -sympy.oo, sympy.zoo, sympy.nan, f.log(0))
+# Less than 1/2, or the two edges of a uniform density would push each other apart.
+_BARRIER = sympy.Rational(1, 10)
 _MOST_TO_DIVIDE = 200  # Parts of an expression that polynomial division is tried on.
 
 
@@ -40,8 +45,13 @@ class Rounding:
 def rounding_of(problem: Problem, graph: Graph) -> Rounding | None:
     program = Program(problem)
     widths: dict[Expr, Quantity] = {}
-    for stage in graph.program.needed([graph.error]):
+    barrier = _barrier(graph)
+    for stage in graph.program.needed([graph.error, *quantities(barrier)]):
         expr = stage.expr
+        if stage.symbol == graph.error and barrier != 0:
+            # Its switch is 0, since its width is a share of the loss and no distance.
+            widths[sympy.S.Zero] = Quantity(program.fresh("width"), "constant")
+            expr += widths[sympy.S.Zero] * barrier
         for switch in () if isinstance(expr, Tensor) else _kinks(expr):
             width = widths.get(switch) or Quantity(program.fresh("width"), "constant")
             rounded = _rounded(expr, switch, width)
@@ -52,6 +62,19 @@ def rounding_of(problem: Problem, graph: Graph) -> Rounding | None:
         return None
     rounded_graph = replace(graph, program=program, residual=None)
     return Rounding(rounded_graph, tuple(widths), tuple(widths.values()))
+
+
+def _barrier(graph: Graph) -> Expr:
+    """Sum -log(u) for each condition u > 0 without which the error is infinite."""
+    error, terms = graph.typed.expr, []
+    for part in subexpressions(error):
+        if isinstance(part, f.greater | f.greater_equal) and is_active(part):
+            u = part.args[0] - part.args[1]
+            for truth, inside in ((0, u), (1, -u)):
+                outside = error.xreplace({part: sympy.Integer(truth)})
+                if outside.has(*_INFINITE) and not axes_of(u):
+                    terms.append(-f.log(inside))
+    return _BARRIER * sympy.Add(*terms)
 
 
 def _switch(part: Expr) -> tuple[Expr, Expr]:

@@ -100,7 +100,7 @@ def free_entries(
     objective: Objective, x: Array, gradient: Array
 ) -> tuple[Array, Array]:
     """Return the least subgradient, and the entries that no corner or jump holds."""
-    free = ~objective.layout.spread("jumps")
+    free = ~objective.layout.spread("jumps") | (gradient != 0)  # as a barrier makes it
     if objective.region is None:
         return gradient, free
     steepest, unheld = objective.region.steepest(x, gradient)

@@ -36,16 +36,5 @@ def widest_roundings(objective: Objective, x: Array) -> Array:
     return np.asarray(np.fmax(share * kink_distances(objective, x), finest))
 
 
-def touches_a_kink(objective: Objective, x: Array) -> bool:
-    """Tell whether any row is within reach of the rounding."""
-    point = objective.at(x)._replace(widths=())
-    return bool(objective.reduce(partial(_within_reach, point, objective.widths)))
-
-
 def _distances(point: Point, block: Block) -> list[list[Array]]:
     return [[np.abs(kink).ravel() for kink in point.run("kinks", block)]]
-
-
-def _within_reach(point: Point, widths: tuple[float, ...], block: Block) -> int:
-    pairs = zip(point.run("kinks", block), widths, strict=True)
-    return sum(int(np.any(np.abs(kink) <= REACH * width)) for kink, width in pairs)

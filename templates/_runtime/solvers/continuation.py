@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..certificate.certify import certify
-from ..certificate.kinks import FINEST, kink_distances, touches_a_kink, widest_roundings
+from ..certificate.certify import certify, is_narrow
+from ..certificate.kinks import FINEST, kink_distances, widest_roundings
 from ..certificate.verdict import End, Verdict
 from ..data.blocks import Block
 from ..derivatives import tasks
@@ -100,7 +100,9 @@ def continuation(
             break
     verdict = verdicts[-1] if verdicts[-1].converged else verdicts[0]
     verdict.value = objective.value(verdict.x)
-    verdict.smooth = objective.least_squares and not touches_a_kink(rounded, verdict.x)
+    if verdict.converged and is_narrow(objective):
+        clear = certify(objective, verdict.x)
+        verdict.smooth = clear.converged and clear.unit > 0
     return verdict
 
 
