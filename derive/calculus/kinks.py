@@ -114,7 +114,9 @@ def _kinks(expr: Expr) -> Iterator[Expr]:
     """Find the switches across which the gradient jumps; Huber's has none."""
     kinds = _JUMPS + _CORNERS
     parts = (part for part in subexpressions(expr) if isinstance(part, kinds))
-    for switch in dict.fromkeys(_switch(part)[1] for part in parts):
+    switches = dict.fromkeys(_switch(part)[1] for part in parts)
+    # Outer ones first, since rounding an inner one changes the switches around it.
+    for switch in sorted(switches, key=lambda each: -len(subexpressions(each))):
         if not is_active(switch):
             continue
         above, below = (_side(expr, switch, side, kinds) for side in (1, -1))

@@ -8,6 +8,9 @@ from sklearn.linear_model import Lasso
 from derive.runtime import runtime
 
 
+LOG_COSH = {"model": "w @ x + b", "loss": "log_cosh", "params": "w,b"}
+
+
 def line(seed=0):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(400, 2))
@@ -27,9 +30,10 @@ def dummies(groups, each):
 def test_one_huge_row_does_not_move_a_robust_fit(build, name, huge, method):
     x, y = line()
     y[7] = 100 * np.sign(huge)
-    expected = build(name).fit(x, y).params.w
+    trainer = build(**LOG_COSH) if name == "log_cosh" else build(name)
+    expected = trainer.fit(x, y).params.w
     y[7] = huge
-    found = build(name).fit(x, y, method=method).params.w
+    found = trainer.fit(x, y, method=method).params.w
     np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
@@ -105,7 +109,7 @@ def test_a_rectified_line_does_not_end_with_every_prediction_zero(build):
         y = np.maximum(y - 5, 0)
         assert relu.fit(x, y).loss <= relu.loss({"w": [1, 2], "b": -2}, x, y)
     with pytest.raises(runtime.FitError, match="plateau"):
-        relu.fit(x, y, start={"w": 0, "b": -1e6}, method="gd", epochs=3, tolerance=1e-9)
+        relu.fit(x, y, start={"w": 0, "b": -1e6})
 
 
 def test_a_fit_accounts_for_all_of_its_work(build, monkeypatch):
@@ -117,7 +121,7 @@ def test_a_fit_accounts_for_all_of_its_work(build, monkeypatch):
         return reduce(table, *args, **named)
 
     monkeypatch.setattr(runtime.Table, "reduce", counting)
-    fit = build("log_cosh").fit(x, y)
+    fit = build(**LOG_COSH).fit(x, y)
     assert fit.passes == len(rows) == sum(each.passes for each in fit.attempts)
     assert fit.iterations == sum(each.iterations for each in fit.attempts)
     assert f"{fit.passes} passes" in fit.message
@@ -137,4 +141,6 @@ def test_a_callback_hears_from_a_network_while_it_works_on_samples(build, rng):
 
 def test_divergence_names_an_epoch_that_was_run(build):
     with pytest.raises(runtime.FitError, match="diverged by epoch 12;"):
-        build("line").fit([2, 3, 5], [1, 5, 6], method="gd", learning_rate=0.08, epochs=12)
+        build("line").fit(
+            [2, 3, 5], [1, 5, 6], method="gd", learning_rate=0.08, epochs=12
+        )

@@ -20,13 +20,11 @@ FINEST = 1e-13  # of a row's distance at the origin; an exact fit leaves no othe
 
 
 def kink_distances(objective: Objective, x: Array) -> Array:
-    """Return the median distance of the rows from each kink, or 1 if that is 0."""
+    """Return the median distance from each kink of the rows that are off it, or 1."""
     point = objective.at(x)._replace(widths=())
     blocks = objective.rows.sample(SURVEYED).reduce(partial(_distances, point))
-    medians = np.array(
-        [np.median(np.concatenate(kink)) for kink in zip(*blocks, strict=True)]
-    )
-    return np.where(medians > 0, medians, 1.0)
+    kinks = map(np.concatenate, zip(*blocks, strict=True))
+    return np.array([np.median(u[u > 0]) if (u > 0).any() else 1.0 for u in kinks])
 
 
 def widest_roundings(objective: Objective, x: Array) -> Array:
