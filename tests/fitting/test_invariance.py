@@ -7,7 +7,6 @@ from sklearn.linear_model import Lasso
 
 from derive.runtime import runtime
 
-
 LOG_COSH = {"model": "w @ x + b", "loss": "log_cosh", "params": "w,b"}
 
 

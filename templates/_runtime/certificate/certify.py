@@ -104,11 +104,12 @@ def _judge(witnesses: Witnesses, x: Array, known: Iterate | None = None) -> Verd
         white = objective.whitened(x, sparse_too=objective.layout.one_port)
         if white is not objective:
             return _judge(witnesses._replace(objective=white), x)
-    unsettled = abs(found.step) > SETTLED * abs(x)
-    if unsettled.any() and fades(objective, x, found.step):
-        verdict.end, verdict.involved = End.RUNAWAY, unsettled & found.moving
+    shares = np.where(found.moving, abs(found.step / x), 0)
+    striding = shares > np.fmin(SETTLED, shares.max() / 3)
+    if (abs(found.step) > SETTLED * abs(x)).any() and fades(objective, x, found.step):
+        verdict.end, verdict.involved = End.RUNAWAY, striding
     elif not found.offset <= OFFSET:
-        verdict.end, verdict.involved = End.SLOPE, unsettled & found.moving
+        verdict.end, verdict.involved = End.SLOPE, striding
         if flat and not flat.exact:  # The way may be too flat for the step to show it.
             verdict.involved |= found.redundant
     elif (way := _way_down(witnesses, x, found)) is not None:

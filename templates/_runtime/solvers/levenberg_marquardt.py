@@ -3,6 +3,7 @@
 The damping is scaled as by Moré (1978), and updated as by Nielsen (1999).
 """
 
+from collections import deque
 from math import inf
 
 import numpy as np
@@ -21,6 +22,8 @@ DAMPING = 1e-2  # at the start, as a share of each entry's curvature
 NEAR = 1e-6  # the gain left, as a share of the loss's unit, that is nearly there
 SLOW = 8  # steps spent nearly there, after which Gauss-Newton gives way to Newton
 FORGETTING = 0.7  # how fast the damping forgets a curvature that has since faded
+# So many steps that gain so small a share of the unit only creep along a valley floor.
+CREEP_STEPS, CREEP = 20, 1e-7
 MOST_TRIALS = 200  # in which the damping can cross the whole range of a float
 
 
@@ -89,13 +92,17 @@ def levenberg_marquardt(
     x = solve_linear(objective, x, linear)[0] if project else x
     exact, near, metric = not objective.least_squares, 0, np.zeros(len(x))
     here = Iterate(x, *objective.taylor(x, exact))
+    values = deque([inf], CREEP_STEPS)
     for _ in range(iterations if here.value < inf else 0):
-        unit = stopping.scale(here.value)
+        # A sum of squares has a true zero, so its size is a unit that cannot collapse.
+        unit = here.value if objective.least_squares else stopping.scale(here.value)
         model = Quadratic(objective, here, unit)
         gain = model.step()[1]
         grain = grain_of(objective.shares(here.hessian, here.x * model.free).sum())
-        if gain <= grain or stopping.reached(gain, here.value):
+        creeps = values[0] - here.value <= CREEP * unit
+        if creeps or gain <= grain or stopping.reached(gain, here.value):
             return Proposal(here, True)
+        values.append(here.value)
         if gain <= NEAR * unit:
             near, damping = near + 1, damping * 1e-3
         metric = np.maximum(FORGETTING * metric, model.metric)
@@ -134,7 +141,7 @@ def _advance(
             damping = damping / 1e4 if damping > FLAT else 0.0  # left from far away
             continue
         x, value = solve_linear(objective, moved, linear)
-        if value < here.value + noise:
+        if value < here.value + noise and np.isfinite(x).all():
             there = Iterate(x, *objective.taylor(x, exact))
             fall = objective.decrease(here, there, step, noise)
             # A measured fall need only be one; a fall judged by slopes must be more.

@@ -50,9 +50,11 @@ def _certified(
             return verdict if verdict.converged else last
         if verdict.converged and not verdict.gain > SLACK * tolerance * verdict.unit:
             break
-        stuck = last is not None and verdict.x is last.x
-        endless = last is not None and verdict.end is last.end is End.RUNAWAY
-        if verdict.step is None or verdict.end is End.PLATEAU or stuck or endless:
+        if (
+            verdict.step is None
+            or verdict.end is End.PLATEAU
+            or _in_vain(last, verdict)
+        ):
             break
         x, last = verdict.x, verdict
         if verdict.end is End.SADDLE:
@@ -73,6 +75,15 @@ def _verdict(objective: Objective, proposal: Proposal) -> Verdict:
     if ahead is not None and (verdict := certify(objective, ahead)).value < inf:
         return verdict
     return certify(objective, here.x, here if objective.basis is None else None)
+
+
+def _in_vain(last: Verdict | None, verdict: Verdict) -> bool:
+    """Tell whether a further round has brought a minimum no nearer."""
+    if last is None or End.SADDLE in (last.end, verdict.end) or verdict.converged:
+        return False
+    return (
+        verdict.end is last.end is End.RUNAWAY or not verdict.offset < last.offset / 2
+    )
 
 
 def _needed(verdict: Verdict) -> float:
