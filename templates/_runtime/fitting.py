@@ -23,6 +23,7 @@ from .solvers.attempts import choose
 from .solvers.monitor import Monitor
 from .solvers.run import Run
 from .starts.start import Start
+from .symmetry import mirrored_limits, symmetrised
 from .uncertainty import LARGEST_COVARIANCE, observed, recorded, within_reach
 
 
@@ -77,11 +78,12 @@ def fit_problem(
     """Fit a problem that was read with its `known_values`, wherever its rows are."""
     layout, model = problem.layout, problem.layout.model
     fixed = {} if settings.fixed is None else _fixed(model, settings.fixed, known)
+    region = region_of(layout, settings.bounds, fixed, settings.l1)
     objective = Objective(
         layout,
         problem.rows,
         problem.constants,
-        region_of(layout, settings.bounds, fixed, settings.l1),
+        mirrored_limits(layout, region),
         penalty_weights(layout, settings.l2, "l2") if settings.l2 else None,
     )
     method = choose(objective) if settings.method == "auto" else settings.method
@@ -101,7 +103,7 @@ def fit_problem(
     monitor = Monitor(objective, limit, watch if settings.callback else None)
     start = Start(objective, known, settings.seed, refine=method not in DESCENTS)
     run = Run(objective, monitor, method, settings)
-    verdict = run.from_best_of(start)
+    verdict = symmetrised(objective, run.from_best_of(start))
     if verdict.end is End.UNDEFINED:
         raise FitError(messages.undefined(objective, verdict))
     result = _result(problem, run, start, verdict)

@@ -114,6 +114,12 @@ def _refusal(objective: Objective, verdict: Verdict, start: Array) -> str | None
             f"falls for ever as these grow: {names}; add a penalty such as l2=1e-4, "
             "or bounds"
         )
+    for parameter, where in zip(layout.model.parameters, layout.slices, strict=True):
+        if parameter.identity and not parameter.symmetric and involved[where].any():
+            return (
+                f"no minimum here: these run off to infinity: {names}; if "
+                f"{spoken(parameter.name)} is a covariance, declare it symmetric"
+            )
     return (
         "no minimum here: the loss is on a plateau, or falls for ever as these run off "
         f"to infinity: {names}; the data may not fix them, so give another start or "
