@@ -44,6 +44,7 @@ class Algebra:
     known: dict[Expr, Expr] = field(default_factory=dict)
     one_hot: frozenset[Quantity] = frozenset()
     spreads: bool = False
+    _expanded: dict[tuple[Value, bool], Terms] = field(default_factory=dict)
     _simplest: dict[Value, Terms] = field(default_factory=dict)
 
     def simplified(self, expr: Expr) -> Expr:
@@ -67,8 +68,11 @@ class Algebra:
         return [replace(self, spreads=spreads) for spreads in (False, True)]
 
     def terms(self, a: Value) -> Terms:
-        terms = self._terms(a.expr, a.axes) if a.expr != 0 else {}
-        return c.added({chain: k.xreplace(self.known)} for chain, k in terms.items())
+        if (a, self.spreads) not in self._expanded:
+            terms = self._terms(a.expr, a.axes) if a.expr != 0 else {}
+            known = ({chain: k.xreplace(self.known)} for chain, k in terms.items())
+            self._expanded[a, self.spreads] = c.added(known)
+        return self._expanded[a, self.spreads]
 
     def _terms(self, expr: Expr, axes: Shape) -> Terms:
         if axes_of(expr) != axes:
@@ -99,14 +103,15 @@ class Algebra:
     def _operand(self, a: Value) -> Terms:
         if self.spreads and len(terms := self.terms(a)) <= _MOST_TERMS:
             return terms
-        return self._joined(self.simplest(a), a.axes)
+        return self.joined(self.simplest(a), a.axes)
 
-    def _joined(self, terms: Terms, axes: Shape) -> Terms:
+    def joined(self, terms: Terms, axes: Shape) -> Terms:
         """Make a sum into a multiple of one link."""
         if len(terms) < 2:
             return terms
         total = c.sum_of(terms)
-        content = total.primitive()[0] * (-1 if total.could_extract_minus_sign() else 1)
+        lead = total.as_coeff_Add()[0] or total  # A reader expects 1 - u, not u - 1.
+        content = total.primitive()[0] * (-1 if lead.could_extract_minus_sign() else 1)
         parts = [{chain: scale / content} for chain, scale in terms.items()]
         return {(self._upright(sympy.Add, parts, axes),): content}
 
@@ -144,7 +149,7 @@ class Algebra:
                 terms = self._operand(a).items()
                 return c.added(c.scaled(k, rule(chain)) for chain, k in terms)
         if isinstance(expr, op.inverse):
-            for chain, scale in self._joined(self.simplest(a), a.axes).items():
+            for chain, scale in self.joined(self.simplest(a), a.axes).items():
                 return c.scaled(1 / scale, inverted(chain))
         whole = expr.func(*(c.sum_of(self.simplest(each)) for each in expr.operands))
         return c.alone(Link(Value(whole, expr.axes))) if expr.axes else {(): whole}
@@ -178,7 +183,7 @@ class Algebra:
                 return c.scaled(scale * picked, self.terms(y))
         sums = [self._operand(factor) for factor in factors]
         if prod(map(len, sums)) > _MOST_TERMS:
-            sums = [self._joined(x, y.axes) for x, y in zip(sums, factors, strict=True)]
+            sums = [self.joined(x, y.axes) for x, y in zip(sums, factors, strict=True)]
         return c.added(
             c.scaled(
                 scale * prod(map(getitem, sums, chains)), self._hadamard(chains, axes)
@@ -225,5 +230,6 @@ class Algebra:
         *start, last = next(iter(terms))
         row = [link.is_row for link in start if link.is_vector] == [True]
         rest = self._gathered(c.flipped(rest) if row else rest)
-        joined = self._joined(rest, c.value_of(next(iter(rest))).axes)
+        axes = c.value_of(c.reverse(tuple(start)) if row else tuple(start)).axes
+        joined = self.joined(rest, axes)
         return c.times(c.flipped(joined) if row else joined, c.alone(last))

@@ -1,6 +1,6 @@
 """The derivatives that a claim may be about, as formulas in the spec's names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import sympy
 
@@ -45,8 +45,7 @@ def derivative(problem: Problem, expr: Expr, axes: Shape, by: Quantity) -> Expr:
         return named.directional(problem, expr, axes, by, c.ONE)
     direction = Quantity("_direction", "constant", by.axes)
     move = named.directional(problem, expr, axes, by, direction)
-    terms = Algebra().terms(Value(move, axes))
-    return c.sum_of(_Jacobian(problem, direction).of(terms))
+    return c.sum_of(_Jacobian(problem, direction).of_vector(Value(move, axes)))
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,15 @@ class _Jacobian:
 
     problem: Problem
     v: Quantity
+    algebra: Algebra = field(default_factory=Algebra)
+    _known: dict[Value, Terms] = field(default_factory=dict)
+
+    def of_vector(self, vector: Value) -> Terms:
+        """Return one term, since multiplying out a deep network's would never end."""
+        if vector not in self._known:
+            terms = self.of(self.algebra.terms(vector))
+            self._known[vector] = self.algebra.joined(terms, vector.axes + self.v.axes)
+        return self._known[vector]
 
     def of(self, terms: Terms) -> Terms:
         return c.added(self._of_term(*term) for term in terms.items())
@@ -62,7 +70,7 @@ class _Jacobian:
     def _of_term(self, chain: Chain, scale: Expr) -> Terms:
         if self.v in quantities(scale):
             row = Value(named.gradient(self.problem, scale, self.v), self.v.axes)
-            return c.times({chain: c.ONE}, c.flipped(Algebra().terms(row)))
+            return c.times({chain: c.ONE}, c.flipped(self.algebra.terms(row)))
         [i] = (i for i, link in enumerate(chain) if link.value.expr.has(self.v))
         rest = self._of_chain(*chain[i:])
         return c.times({chain[:i]: scale}, rest)
@@ -77,7 +85,9 @@ class _Jacobian:
         if expr.is_Mul and link.is_vector:
             rest, linear = expr.as_independent(self.v, as_Add=False)
             return self._after(c.diagonal(Value(rest, axes)), Value(linear, axes))
-        spread = Algebra(spreads=True).terms(link.written)
+        if expr.is_Add and link.is_vector:
+            return self.of_vector(link.value)
+        spread = replace(self.algebra, spreads=True).terms(link.written)
         if (link,) not in spread:
             return self.of(c.times(spread, {after: c.ONE}))
         raise InputError(
@@ -86,4 +96,4 @@ class _Jacobian:
         )
 
     def _after(self, matrix: Link, vector: Value) -> Terms:
-        return c.times(c.alone(matrix), self.of(Algebra().terms(vector)))
+        return c.times(c.alone(matrix), self.of_vector(vector))

@@ -12,6 +12,7 @@ from derive.check import check_module
 from derive.driver import trainer_of
 from derive.language import load, problem_of
 from derive.language import operations as op
+from derive.language.quantities import subexpressions
 from derive.notation import Notation
 from derive.proof import judge
 from derive.proof.claims import read_claim, sides_of
@@ -209,3 +210,17 @@ def test_a_typed_index_is_shown_as_it_was_typed():
         load(model="V[g]*x + P[g] @ q", loss="mse", params="V[g], P[g,2], q[2]")
     )
     assert Notation(problem).text(problem.yhat.formula.tree) == "V[g]·x + P[g]·q"
+
+
+def test_the_jacobian_of_a_residual_network_is_not_multiplied_out():
+    steps = {f"a{i + 1}": f"a{i} + tanh(W @ a{i})" for i in range(5)}
+    problem = problem_of(load(loss="sum(a5)", params="a0[n], W[n,n]", define=steps))
+    assert len(subexpressions(read_claim(problem, "da5/da0", "0", "claim").truth)) < 100
+
+
+def test_a_product_whose_terms_cancel_is_printed_as_zero():
+    loss = (
+        "trace(A @ X @ (diag(v) - diag(v).T + eye(n)) @ X) - trace(A @ X @ X) + v @ v"
+    )
+    problem = problem_of(load(loss=loss, params="X[n,n], A[n,n], v[n]"))
+    assert written(read_claim(problem, "dE/dX", "0", "claim")) == "0"
