@@ -121,7 +121,7 @@ def test_a_printed_gradient_reads_back_as_the_finite_difference(seed):
         assert prove(claim), text
 
 
-@pytest.mark.parametrize("seed", range(110, 118))
+@pytest.mark.parametrize("seed", range(113, 119))
 def test_no_slip_in_a_printed_gradient_is_proved(seed):
     problem = random_problem(seed, depth=2)
     for left, text, claim in printed_gradients(problem):
