@@ -13,7 +13,7 @@ from derive.language import operations as op
 from derive.language.expressions import read
 from derive.language.quantities import Value
 from derive.language.reader import calls
-from derive.language.reader.choices import UNUSUAL, Option
+from derive.language.reader.choices import LAST_RESORT, UNUSUAL, Option
 from derive.language.reader.rows import Rows, row_letters
 from derive.language.reader.subscripts import Subscripts
 from derive.language.reader.terms import Axis, Key, Lie, Term, plain, sizes_of
@@ -96,9 +96,9 @@ class Settler(Subscripts):
             raise op.ShapeError(f"the index {node.text} may stand only in a subscript")
         if node.text in names.shapes or node.text in ("pi", *names.axes):
             return plain(node, names.shapes.get(node.text, ()))
-        if node.text == "I" and names.books and names.axes:
+        if node.text == "I" and names.axes:
             options = {} if names.closed else {"": Option(0, "I under [data]")}
-            cost = UNUSUAL * (not names.closed)
+            cost = 0 if names.closed else UNUSUAL if names.books else LAST_RESORT
             for each in names.axes:
                 options[str(each)] = Option(cost, f"eye({each})")
             if chosen := self.choose(node, options):

@@ -15,6 +15,7 @@ _CODE = {
     "name", "number", "raised", "transpose", "end", "**", "+", "-", "*", "/", "@", "·",
     "(", ")", "[", "]", ",", "<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "|",
 }  # fmt: skip
+_OF_MATRICES = ("tr", "trace", "inv", "solve", "det", "logdet", "diag", "norm")
 _ENDS = ("name", "number", "raised", "transpose", ")", "]")
 _NO_COLUMNS = (*"ijk", *"fgh", "Σ", "T")  # Unless they stand alone.
 _LEFT = re.compile(r"[^=<>!]{1,60}?:?=(?!=)")
@@ -96,6 +97,6 @@ def _is_from_a_book(
         if before and follows and token.kind in ("name", "number", "("):
             known = before.text in ranks or len(before.text) == 1
             calls = before.kind == "name" and (before.text in functions or not known)
-            if token.kind != "(" or not calls:
+            if token.kind != "(" or not calls or before.text in _OF_MATRICES:
                 return True
     return False
