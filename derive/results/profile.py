@@ -16,6 +16,7 @@ from derive.errors import InputError
 from derive.results.derived import Derived
 from derive.results.evidence import Array, Evidence
 from derive.results.refitting import refit
+from derive.runtime import runtime
 
 NEWTON_STEPS, CLIMBING_STEPS = 30, 300
 TOLERANCE = 1e-5  # of an interval's half width
@@ -47,11 +48,12 @@ class Profile:
     def of_entry(self, entry: int) -> tuple[float, float]:
         """Return the interval of one entry. An open side is infinite."""
         unit = np.zeros(len(self.evidence.x))
-        unit[entry] = 1
+        twins = runtime.twins(self.evidence.objective.layout, entry)
+        unit[twins] = 1 / len(twins)
 
         def end(side: int) -> float:
             x = self._newton(lambda _: side * unit)
-            return self._walk(entry, side) if x is None else float(x[entry])
+            return self._walk(entry, side) if x is None else float(unit @ x)
 
         return end(-1), end(1)
 
@@ -77,7 +79,7 @@ class Profile:
 
     @cached_property
     def _free(self) -> Array:
-        region = self.evidence.objective.region
+        region = runtime.folded(self.evidence.objective, self.evidence.x).region
         return ~region.fixed if region else np.ones(len(self.evidence.x), bool)
 
     def _newton(self, slope: Callable[[Array], Array]) -> Array | None:

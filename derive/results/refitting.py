@@ -24,7 +24,8 @@ def refit(evidence: Evidence, start: Array, held: int | None = None) -> Refit | 
     low = region.low.copy() if region else np.full(len(start), -inf)
     high = region.high.copy() if region else np.full(len(start), inf)
     if held is not None:
-        low[held] = high[held] = start[held]
+        twins, start = runtime.twins(layout, held), start.copy()
+        low[twins] = high[twins] = start[twins] = start[held]
     pairs = zip(layout.split(low), layout.split(high), strict=True)
     known = dict(zip(layout.names, layout.split(start), strict=True))
     options = {

@@ -16,6 +16,7 @@ from ..derivatives.objective import Objective
 from ..model import Array
 from ..options import Settings
 from ..result import Uncertainty
+from ..symmetry import folded, mirrors, unfolded
 from . import by_row
 from .dense import Dense
 from .inverse import shifting_entries
@@ -51,7 +52,13 @@ def covariance_of(
     """Return the uncertainty of a fit. Call it with NumPy's warnings off."""
     size = len(outcome.x)
     try:
-        return _uncertainty(objective, outcome, settings)
+        found = _uncertainty(folded(objective, outcome.x), outcome, settings)
+        if mirrors(objective.layout) is None:
+            return found
+        if found.covariance is None:
+            raise NoFigure("a symmetric matrix needs the whole covariance")
+        whole = unfolded(objective.layout, found.covariance)
+        return replace(found, variances=whole.diagonal(), covariance=whole)
     except NoFigure as reason:
         nothing = np.broadcast_to(nan, (size, size))
         matrix = nothing if size <= LARGEST_COVARIANCE else None
@@ -94,6 +101,7 @@ def _uncertainty(
         at = x if objective.l2 is None else _without_bias(bare, x, bread)
         scale, kind = _scale(bare, at, spare, settings)
         spread, factor = bread.stated(at), scale
+    df = min(df, bread.df)
     variances, matrix = np.where(known, spread.variances, nan), spread.matrix
     variances *= factor / rows.total
     if matrix is not None:
@@ -138,9 +146,9 @@ def _bread(
     if large:
         raise NoFigure(f"this loss allows at most {LARGEST_COVARIANCE} parameters")
     objective = objective.whitened(x)
-    local = None if squares else widened(replace(objective, l2=None), x, outcome.smooth)
+    wide = None if squares else widened(replace(objective, l2=None), x, outcome.smooth)
     bent = not (squares or objective.layout.one_port or known[free].all())
-    return Dense(objective, x, free, local, bent)
+    return Dense(objective, x, free, wide, bent)
 
 
 def _without_bias(bare: Objective, x: Array, bread: Bread) -> Array:

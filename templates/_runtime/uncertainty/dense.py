@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from ..model import Array
 from . import by_row
 from .inverse import inverse_of
 from .sandwich import NoFigure, Spread, is_dispersed, is_squares
+from .widening import Widened
 
 
 class Dense:
     """A `Bread` for any model of moderate size.
 
     Args:
-        local: The mean loss's curvature bordered by its gradient, if it was widened.
+        wide: The loss's curvature, if it had to be widened.
         bent: A level valley may curve.
     """
 
@@ -26,12 +28,13 @@ class Dense:
         objective: Objective,
         x: Array,
         free: Array,
-        local: Array | None,
+        wide: Widened | None,
         bent: bool,
     ) -> None:
         self._objective, self._x, self._free, self._bent = objective, x, free, bent
         self._bare = replace(objective, l2=None)
-        self._local = _curvature(self._bare, x) if local is None else local
+        self._local = wide.local if wide else _curvature(self._bare, x)
+        self.df = wide.df if wide else inf
         if not np.isfinite(self._local).all():
             raise NoFigure("the Hessian is not finite at the minimum")
         ridge = 0.0 if objective.l2 is None else objective.in_basis(objective.l2)

@@ -1,6 +1,7 @@
 """The inverse of a Hessian over the directions in which it curves."""
 
 from dataclasses import dataclass
+from operator import and_
 
 import numpy as np
 
@@ -85,7 +86,7 @@ def shifting_entries(objective: Objective, x: Array, free: Array) -> Array:
     alone = free & (layout.uses == 1)
     if objective.l2 is not None:
         alone &= objective.l2 == 0
-    shifts = objective.rows.sample(PROBED).reduce(level, np.logical_and)
+    shifts = objective.rows.sample(PROBED).reduce(level, and_)
     for port in np.flatnonzero(shifts):
         places = layout.ports[port]
         found[places[:, alone[places].all(axis=0)]] = True

@@ -6,7 +6,7 @@ column for each entry of the border. A sandwich has the form A + UV' + VU'.
 
 from dataclasses import replace
 from functools import partial
-from math import nan
+from math import inf, nan
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,8 @@ def pattern_within_reach(objective: Objective) -> Pattern | None:
 
 class Levels:
     """A `Bread` whose cost is in proportion to the number of levels."""
+
+    df = inf
 
     def __init__(
         self, objective: Objective, x: Array, free: Array, pattern: Pattern

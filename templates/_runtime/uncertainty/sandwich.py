@@ -29,10 +29,12 @@ class Bread(Protocol):
     Attributes:
         rank: The number of directions in which the objective curves.
         redundant: The entries that can move without its curving.
+        df: The degrees of freedom of the curvature, if it rests on few rows.
     """
 
     rank: int
     redundant: Array
+    df: float
 
     def unpenalised_step(self) -> Array:
         """Return Newton's step towards the minimum without `l2`."""

@@ -8,6 +8,7 @@ expectation, so it is spread over the nearest rows: a kernel estimate, as in Pow
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,18 @@ RESPONSE = 0.25  # a slope that changes less as its residual halves has levelled
 NARROWEST = 1e-14  # share of the residuals, below which they are lost in rounding
 
 
+class Widened(NamedTuple):
+    """The mean of `tasks.second_order`, and the number of rows that carry it."""
+
+    local: Array
+    rows: float
+
+    @property
+    def df(self) -> float:
+        """A count of k varies by 1/√k, as does a scale with k/2 degrees of freedom."""
+        return max(round(self.rows / 2), 1)
+
+
 def needs_widening(objective: Objective, x: Array, smooth: bool) -> bool:
     """Tell whether too few rows carry the loss's curvature."""
     return (
@@ -31,8 +44,8 @@ def needs_widening(objective: Objective, x: Array, smooth: bool) -> bool:
     )
 
 
-def widened(objective: Objective, x: Array, smooth: bool) -> Array | None:
-    """Return `tasks.second_order`'s mean with the curvature spread, if it must be."""
+def widened(objective: Objective, x: Array, smooth: bool) -> Widened | None:
+    """Spread the curvature over more rows, if it must be."""
     model, survey = objective.layout.model, objective.sample(SURVEYED)
     wanted = _wanted_if_levelled(objective, survey, x)
     if model.rounded is not None and (not smooth or wanted is not None):
@@ -45,7 +58,8 @@ def widened(objective: Objective, x: Array, smooth: bool) -> Array | None:
         share *= min(max(found / wanted, 0.1), 0.9)
     if share <= NARROWEST:
         return None
-    return share * objective.mean(partial(by_row.second_order_at, share), x)
+    local = share * objective.mean(partial(by_row.second_order_at, share), x)
+    return Widened(local, found * objective.rows.count)
 
 
 def _near_share(objective: Objective, distances: Array) -> float:
@@ -92,16 +106,16 @@ def _responses(share: float, point: Point, block: Block) -> Array:
     return np.array([follows.any(axis=0).sum(), (follows | (whole != 0)).any(0).sum()])
 
 
-def _rounded(objective: Objective, survey: Objective, x: Array) -> Array:
+def _rounded(objective: Objective, survey: Objective, x: Array) -> Widened:
     """Round each kink off, over the distance within which enough rows lie."""
-    point, widths = objective.at(x), []
+    point, widths, shares = objective.at(x), [], []
     blocks = survey.rows.reduce(lambda block: [point.run("kinks", block)])
     for parts in zip(*blocks, strict=True):
         distances = np.concatenate([np.ravel(part) for part in parts])
         sizes = np.abs(distances)
         sizes = sizes[np.isfinite(sizes)]
-        share = _near_share(objective, distances)
-        widths.append(np.quantile(sizes, share))
+        shares.append(_near_share(objective, distances))
+        widths.append(np.quantile(sizes, shares[-1]))
     narrow, wide = (
         replace(objective, widths=tuple(factor * width for width in widths)).mean(
             tasks.second_order, x
@@ -109,4 +123,4 @@ def _rounded(objective: Objective, survey: Objective, x: Array) -> Array:
         for factor in (1, 2)
     )
     # A rounded kink has heavy tails. They cancel in this sum, which stays positive.
-    return (4 * narrow - wide) / 3
+    return Widened((4 * narrow - wide) / 3, max(shares) * objective.rows.count)
