@@ -130,6 +130,17 @@ def test_the_best_threshold_is_found_whatever_its_start(build, rng):
         assert not fit.redundant
 
 
+def test_each_group_gets_its_own_threshold(build, rng):
+    group, t, k = (
+        rng.integers(3, size=240),
+        rng.uniform(0, 10, 240),
+        np.array([2, 7, 4]),
+    )
+    y = 3 * (t > k[group]) + rng.normal(0, 0.3, 240)
+    step = build(model="a*(t > k[group])", loss="mse", params="a,k[group]")
+    assert step.fit(group=group, t=t, y=y).params.k == pytest.approx(k, abs=0.3)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_rectifier_does_not_end_with_every_prediction_zero(build, seed):
     rng = np.random.default_rng(seed)

@@ -62,7 +62,7 @@ def minimise(
         if linear:
             solve_linear(batch, x, linear)
         local = batch.local(x, free, exact)
-        local[-1, -1, ~np.isfinite(local.sum(axis=(0, 1)))] = np.inf
+        local[-1, -1, ~np.isfinite(local.sum(axis=(0, 1)) + x.sum(axis=0))] = np.inf
         return local
 
     x, size = x.copy(), x.shape[1]

@@ -35,7 +35,10 @@ class Moves:
         value = (
             solve_linear(self.batch, flat, linear) if linear else self.batch.value(flat)
         )
-        shape = x.shape[1:]
+        value, shape = (
+            np.where(np.isfinite(flat).all(axis=0), value, np.inf),
+            x.shape[1:],
+        )
         return Pool(flat.reshape(x.shape), value.reshape(shape), np.zeros(shape, bool))
 
     def scan(

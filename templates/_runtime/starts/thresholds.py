@@ -1,5 +1,7 @@
 """The best place for a jump, which no gradient leads to: between which two rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..model import Array
@@ -16,7 +18,11 @@ ROUNDS = 12  # enough to close in on one gap among a billion
 
 def placed(moves: Moves, pool: Pool) -> Pool:
     """Move each threshold of the best candidate to the best gap between two rows."""
-    slots = [slot for slot in moves.plan.of_kind("threshold") if len(slot.entries) == 1]
+    slots = [
+        replace(slot, entries=(entry,))
+        for slot in moves.plan.of_kind("threshold")
+        for entry in slot.entries
+    ]
     best = pool.best()
     if slots:  # On the edge of a support, only the other entries can take a step.
         best = (
