@@ -150,6 +150,35 @@ SPECS = {
         "F*((P + x + K) - sqrt((P + x + K)^2 - 4*P*x))/(2*P)", "F,P,K"
     ),
     "damped_sine": curve("c + a*exp(-t/tau)*sin(2*pi*f*t + p)", "c,a,tau,f,p"),
+    "skew_normal": density("2/s*norm_pdf((x - m)/s)*ndtr(a*(x - m)/s)", "m,s,a"),
+    "truncated_normal": density(
+        "norm_pdf((x - m)/s)/s/(ndtr((hi - m)/s) - ndtr((lo - m)/s))", "m,s"
+    ),
+    "ordinal_probit": ordinal("ndtr", 5),
+    "beta_binomial": curve(
+        "sigmoid(a + b*x)",
+        "a,b,v",
+        "lgamma(yhat*v) + lgamma((1 - yhat)*v) - lgamma(v) - lgamma(y + yhat*v)"
+        " - lgamma(n - y + (1 - yhat)*v) + lgamma(n + v)",
+    ),
+    "censored_gamma": curve(
+        "exp(a + b*x)",
+        "a,b,k",
+        "-where(event == 1, k*log(k/yhat) + (k - 1)*log(y) - k*y/yhat - lgamma(k),"
+        " log(1 - gammainc(k, k*y/yhat)))",
+    ),
+    "voigt_doublet": curve(
+        "A*voigt_profile(x - m, s, g) + B*voigt_profile(x - m - d, s, g) + c",
+        "A,B,m,d,s,g,c",
+    ),
+    "baranyi_growth": curve(
+        "y0 + mu*A - log(1 + (exp(mu*A) - 1)/exp(ymax - y0))",
+        "y0,mu,lag,ymax",
+        define={"A": "t + log(exp(-mu*t) + exp(-mu*lag) - exp(-mu*(t + lag)))/mu"},
+    ),
+    "diode": curve(
+        "n*V0/R*lambertw(I0*R/(n*V0)*exp((V + I0*R)/(n*V0))) - I0", "n,R,I0"
+    ),
     "ces_production": curve("A*(d*K^rho + (1 - d)*L^rho)^(nu/rho)", "A,d,rho,nu"),
 }
 _GENERATE = """

@@ -5,7 +5,7 @@ from functools import reduce
 import sympy
 
 from derive.calculus.ordering import is_constant
-from derive.calculus.stable.algebra import grouped, is_positive, powers_of
+from derive.calculus.stable.algebra import common_factor, grouped, is_positive, powers_of
 from derive.calculus.stable.exponentials import (
     factored,
     is_exponential,
@@ -120,7 +120,15 @@ def _of_sum(total: Expr) -> Expr:
         return between
     if (mixture := _of_mixture(total)) is not None:
         return mixture
+    if constant and varying.is_Mul and _is_quotient(share := common_factor(total)):
+        return log_of(share)
     return f.log1p(varying) if constant == 1 else f.log(total)
+
+
+def _is_quotient(product: Expr) -> bool:
+    """Say whether its only sums are divisors, as when 1 - a/(a + b) is b/(a + b)."""
+    sums = [n for base, n in powers_of(product).items() if base.is_Add]
+    return bool(sums) and all(n == -1 for n in sums)
 
 
 def growth(term: Expr) -> Expr | None:

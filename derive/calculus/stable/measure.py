@@ -19,7 +19,7 @@ from derive.language.quantities import Expr, quantities, subexpressions
 _TOLERANCE = 4e-13
 ALL_BITS = 53.0
 _MOST_DISPUTES = 500  # parts evaluated exactly, to settle which of two forms is right
-_FEWEST_EXACT = 8  # points, however long the expression
+_FEWEST_EXACT = 6  # points, however long the expression
 
 
 class Measure:
@@ -36,7 +36,7 @@ class Measure:
         first = self.floats(expr)
         self._truths = np.where(first.doubtful | first.undefined, np.nan, first.value)
         doubtful = self._by_trouble(first.doubtful & ~first.undefined)
-        for i in doubtful[: max(effort // size(expr), _FEWEST_EXACT)]:
+        for i in doubtful[: _affordable(expr, effort)]:
             self._truths[i] = true_value(expr, self.points[i])
         self._known = abs(self._truths) < HUGE
 
@@ -59,6 +59,13 @@ class Measure:
             kinds[troubles[:, i].tobytes()].append(i)
         turns = zip_longest(*sorted(kinds.values(), key=len, reverse=True))
         return [i for i in chain.from_iterable(turns) if i is not None]
+
+
+def _affordable(expr: Expr, effort: int) -> int:
+    """Return at how many points the exact value can be had for some effort."""
+    functions = (x.entry for x in subexpressions(expr) if isinstance(x, f.Pointwise))
+    work = size(expr) + sum(entry.cost for entry in functions if entry.is_slow)
+    return max(effort // work, _FEWEST_EXACT)
 
 
 def _bits_lost(value: float, truth: float) -> float:
@@ -93,7 +100,7 @@ def keeps_digits(expr: Expr, form: Expr) -> bool:
     same = np.isclose(old.value, new.value, _TOLERANCE / 4, 0, equal_nan=True)
     gain = 0.0
     disputed = np.flatnonzero(~same & ~old.undefined & (old.doubtful | new.doubtful))
-    if len(disputed) > max(_MOST_DISPUTES // size(expr), _FEWEST_EXACT):
+    if len(disputed) > _affordable(expr, _MOST_DISPUTES):
         return False
     for i in disputed:
         if abs(truth := true_value(expr, points[i])) < HUGE:
