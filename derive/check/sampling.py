@@ -18,6 +18,7 @@ _OVERHEAD = 15  # of trying a point, however short the formula
 _STEPS = 40  # of one climb
 _ROWS = (5, 3, 1)  # of the samples, of which a costly formula gets two and fewer rows
 _COSTLY = 2_000
+_MOST_KINKS, _HALVINGS = 2, 6  # that are straddled, and of the distance across each
 
 
 class Sampler:
@@ -44,7 +45,9 @@ class Sampler:
             if found.undefined or self._roughness(found) > self._roughness(first) + 1:
                 found = self._near(first, self._free)
             samples.append(self._sample(self._rows(found, count)))
-        others = chain(self._other_values(first), self._other_sides())
+        others = chain(
+            self._other_values(first), self._other_sides(), self._beside_kinks(first)
+        )
         return samples + [self._sample([found]) for found in others]
 
     def _survey(self, point: Point) -> Survey:
@@ -137,6 +140,23 @@ class Sampler:
             found = self._climb(row, self._free, goal)
             if goal in found.sides and not (found.undefined or found.tied):
                 yield found
+
+    def _beside_kinks(self, first: Survey) -> Iterator[Survey]:
+        """Straddle a kink closely: a kernel may see no more of it than its side."""
+        variables = self.space.variables
+        smooth = [name for name in self._free if not variables[name].symbol.values]
+        for node, [gap, *_] in list(first.gaps.items())[:_MOST_KINKS]:
+            goal = node, -sign(gap)
+            if node.kind in ("==", "!=") or goal in first.sides:
+                continue
+            near, far = first, self._climb(first, smooth, goal)
+            if goal not in far.sides:
+                continue
+            for _ in range(_HALVINGS):
+                ends = ((n, near.point[n], far.point[n]) for n in variables)
+                middle = self._survey({n: np.array((a + b) / 2) for n, a, b in ends})
+                near, far = (near, middle) if goal in middle.sides else (middle, far)
+            yield from (end for end in (near, far) if not (end.undefined or end.tied))
 
     @staticmethod
     def _roughness(found: Survey) -> float:

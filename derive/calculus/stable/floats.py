@@ -22,6 +22,7 @@ from derive.language.quantities import MEMO, Expr, Quantity
 TINY, HUGE = 1e-300, 1e307  # Between these, a float has all its digits.
 _ROUNDING, _UNDERFLOW = 2.0**-53, 5e-324
 _TRUSTED = 1e-13  # A result whose estimated error is within this share is not doubted.
+_MOST_KEPT = 5_000  # results, of about 3 kB each
 _OPERATORS: dict[str, Any] = {
     "+": operator.add,
     "-": operator.sub,
@@ -70,6 +71,8 @@ class Floats:
         self._zeros = np.zeros(len(points))
 
     def of(self, expr: Expr) -> Rounded:
+        if len(self._known) > _MOST_KEPT:
+            self._known.clear()
         with np.errstate(all="ignore"):
             return self._part(ordered(expr))
 

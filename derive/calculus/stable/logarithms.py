@@ -5,7 +5,12 @@ from functools import reduce
 import sympy
 
 from derive.calculus.ordering import is_constant
-from derive.calculus.stable.algebra import common_factor, grouped, is_positive, powers_of
+from derive.calculus.stable.algebra import (
+    common_factor,
+    grouped,
+    is_positive,
+    powers_of,
+)
 from derive.calculus.stable.exponentials import (
     factored,
     is_exponential,

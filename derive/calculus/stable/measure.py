@@ -1,6 +1,7 @@
 """How many bits a form of an expression loses, at ordinary and at edge points."""
 
 from collections import defaultdict
+from functools import lru_cache
 from itertools import chain, zip_longest
 from math import log2
 from typing import Any
@@ -13,13 +14,19 @@ from derive.calculus.stable.floats import HUGE, TINY, Floats
 from derive.calculus.stable.points import trial_points
 from derive.calculus.stable.values import true_value
 from derive.language import functions as f
-from derive.language.quantities import Expr, quantities, subexpressions
+from derive.language.quantities import Expr, Quantity, quantities, subexpressions
 
 # exp(700*u) loses 9 bits to the rounding of its argument, and no form can help that.
 _TOLERANCE = 4e-13
 ALL_BITS = 53.0
 _MOST_DISPUTES = 500  # parts evaluated exactly, to settle which of two forms is right
 _FEWEST_EXACT = 6  # points, however long the expression
+
+
+@lru_cache(8)
+def _floats(symbols: frozenset[Quantity]) -> Floats:
+    """The derivatives of one stage have most of their parts in common."""
+    return Floats(trial_points(symbols))
 
 
 class Measure:
@@ -31,8 +38,8 @@ class Measure:
     def __init__(self, expr: Expr, effort: int = 10_000) -> None:
         """`effort` bounds the parts that are evaluated exactly, over all points."""
         self.expr = expr
-        self.points = trial_points(quantities(expr))
-        self.floats = Floats(self.points).of
+        floats = _floats(frozenset(quantities(expr)))
+        self.points, self.floats = floats.points, floats.of
         first = self.floats(expr)
         self._truths = np.where(first.doubtful | first.undefined, np.nan, first.value)
         doubtful = self._by_trouble(first.doubtful & ~first.undefined)
@@ -88,21 +95,21 @@ def cost(form: Expr) -> int:
 
 def differ(a: Expr, b: Expr) -> bool:
     """Say whether two expressions plainly differ at some point."""
-    first, second = map(Floats(trial_points(quantities(a) + quantities(b))).of, (a, b))
+    first, second = map(_floats(frozenset(quantities(a) + quantities(b))).of, (a, b))
     close = np.isclose(first.value, second.value, 1e-9, TINY)
     return not (close | first.doubtful | second.doubtful).all()
 
 
 def keeps_digits(expr: Expr, form: Expr) -> bool:
     """Say whether another form of an expression measures no less accurate."""
-    points = trial_points(quantities(expr))
-    old, new = map(Floats(points).of, (expr, form))
+    floats = _floats(frozenset(quantities(expr)))
+    old, new = floats.of(expr), floats.of(form)
     same = np.isclose(old.value, new.value, _TOLERANCE / 4, 0, equal_nan=True)
     gain = 0.0
     disputed = np.flatnonzero(~same & ~old.undefined & (old.doubtful | new.doubtful))
     if len(disputed) > _affordable(expr, _MOST_DISPUTES):
         return False
     for i in disputed:
-        if abs(truth := true_value(expr, points[i])) < HUGE:
+        if abs(truth := true_value(expr, floats.points[i])) < HUGE:
             gain += _bits_lost(old.value[i], truth) - _bits_lost(new.value[i], truth)
     return gain >= 0

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import product
 from math import inf
 
@@ -30,11 +29,7 @@ def _within(symbol: Quantity, values: tuple[float, ...]) -> tuple[float, ...]:
 
 def trial_points(symbols: Iterable[Quantity]) -> list[dict[Quantity, float]]:
     """Take each active symbol to its edges in turn, against each special datum."""
-    return _points(tuple(sorted(set(symbols), key=lambda symbol: symbol.name)))
-
-
-@lru_cache(1024)
-def _points(symbols: tuple[Quantity, ...]) -> list[dict[Quantity, float]]:
+    symbols = sorted(symbols, key=lambda symbol: symbol.name)
     draw = random.Random(0)  # `random()` is promised to be the same in every Python.
     active = [s for s in symbols if s.active] or [s for s in symbols if s.rows][:1]
     data = [s for s in symbols if s.rows and s not in active]

@@ -30,7 +30,7 @@ _MOST_COST = 1_000  # multiplications; mpmath would take seconds over such a for
 _MOST_PARTS = 90  # of what a rule is tried on
 # Effort is counted in parts of expressions, so that all machines choose alike. Each
 # amount is shared by a stage's derivatives of one order, however many it has.
-_EFFORT = (2_000, 3_000, 3_000)
+_EFFORT = (1_500, 2_700, 3_000)
 _EXACT_EFFORT = 2  # times as much, since evaluating a part is quicker than rewriting it
 _LEAST_GAIN = 10.0  # bits, over all points; less may be luck in the rounding
 # A second form for one value of a datum slows every row, so it must gain much.

@@ -27,5 +27,4 @@ SHORTHANDS: dict[str, tuple[Callable[[Expr], Expr], Callable[[Any, Any], Any]]] 
     "log10": (lambda u: log(u) / log(10), lambda mp, u: mp.log10(u)),
 }
 OPERATOR_SPELLINGS = {"pow": "**", "power": "**", "dot": "@", "matmul": "@"}
-TENSOR_ARITY = {"sum": 1, "logsumexp": 1, "softmax": 1, "outer": 2}
 BY_SPELLING = {word: f for f in TABLE.values() for word in f.entry.spellings}
