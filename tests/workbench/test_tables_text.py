@@ -138,6 +138,7 @@ def test_an_ambiguity_names_the_flag_that_settles_it(
     [
         ("", "empty"),
         ("x,y\n", "no rows of data"),
+        ("1," * 200_001, "200,000 are read at most"),
         ("x,y,z\n1,2,3\n4,5\n6,7,8\n", "line 3 .* has 2 field"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3 .* has 3 field"),
         ("x,y\n1,2,3\n4,5,6\n", "line 2 .* has 3 field"),

@@ -12,9 +12,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from derive.errors import InputError
 from derive.workbench.tables.cells import MISSING, NO_NUMBER
 from derive.workbench.tables.layout import Layout
 
+MOST_COLUMNS = 200_000  # pyarrow takes about 10 kB for each
 _MOST = 2**31 - 1  # pyarrow counts bytes and labels in 32 bits
 
 
@@ -23,6 +25,11 @@ def split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
     if not lines:
         return []
     _, widths = _parse("\n".join(lines), delimiter, 1, csv.ConvertOptions())
+    if (widest := max(widths.values(), default=1)) > MOST_COLUMNS:
+        raise InputError(
+            f"a line has {widest:,} fields, and {MOST_COLUMNS:,} are read at most. "
+            "Put each row of data on a line of its own."
+        )
     places = defaultdict(list)
     for place in range(len(lines)):
         places[widths.get(place, 1)].append(place)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TextIO
 
 from derive.errors import InputError
@@ -76,12 +77,16 @@ class Dialect:
         return "".join([*done, text[start:]]), ""
 
 
-def pieces(file: TextIO, dialect: Dialect, size: int, line: int = 1) -> Iterator[Piece]:
-    """Yield a file from a line on, in pieces of about `size` characters."""
-    for _ in zip(range(line - 1), file, strict=False):
+def pieces(
+    file: TextIO, dialect: Dialect, line: int, size: int, lines: int = 1
+) -> Iterator[Piece]:
+    """Yield a file from a line on, in pieces of `size` characters and more `lines`."""
+    for _ in islice(file, line - 1):
         pass
     rest = ""
-    while len(rest) <= LONGEST_QUOTE and (text := file.read(size) + file.readline()):
+    while len(rest) <= LONGEST_QUOTE:
+        if not (text := file.read(size) + "".join(islice(file, lines))):
+            break
         text += "" if text.endswith("\n") else "\n"
         text, rest = dialect.unfolded(rest + dialect.plain(text))
         yield Piece(line, text)

@@ -19,7 +19,7 @@ from derive.workbench.tables.body import columns_of, grid_of, sort_rows
 from derive.workbench.tables.cells import Notation
 from derive.workbench.tables.column import Cells
 from derive.workbench.tables.delimiter import delimiter_of, refuse_quoted_rows
-from derive.workbench.tables.layout import Layout, find_layout, take_head
+from derive.workbench.tables.layout import HEAD_ROWS, Layout, find_layout, take_head
 from derive.workbench.tables.records import Grid, ReadOptions, Row
 
 _HEAD_PIECE = 20_000  # characters: about the cells that settle the layout
@@ -70,7 +70,7 @@ class _File:
             self.path.open(encoding=self.encoding) as file,
             ThreadPoolExecutor(threads) as pool,
         ):
-            for piece in pieces.pieces(file, self.dialect, size, layout.start):
+            for piece in pieces.pieces(file, self.dialect, layout.start, size):
                 waiting.append(pool.submit(self._part, piece, layout.numeric))
                 if len(waiting) > threads:
                     yield waiting.popleft().result()
@@ -112,7 +112,7 @@ def _open(path: Path, encoding: str, options: ReadOptions) -> _File:
         written, first = delimiter_of(file, options)
     dialect = pieces.Dialect(written)
     with path.open(encoding=encoding) as file:
-        found = pieces.pieces(file, dialect, _HEAD_PIECE, first)
+        found = pieces.pieces(file, dialect, first, _HEAD_PIECE, HEAD_ROWS)
         rows = (_rows(list(piece.records()), dialect.delimiter) for piece in found)
         head = take_head(itertools.chain.from_iterable(rows), options.skip)
     if options.delimiter is None:
