@@ -28,7 +28,7 @@ EXAMPLES = [
     ("normal_tail", "1 - erfc(z)/2", "erfc(-z)/2"),
     ("logarithm", "log(1 + exp(z))", "softplus(z)"),
     ("logarithm", "log(1 + z^2)", "log1p(z^2)"),
-    ("logarithm", "log(1 - p/(p + exp(z)))", "z + log(1/(p + exp(z)))"),
+    ("logarithm", "log(1 - p/(p + exp(z)))", "z - log(p + exp(z))"),
     ("logarithm", "log(y*exp(z))", "z + log(y)"),
     ("logarithm", "log(sigmoid(z)^y)", "-y*softplus(-z)"),
     ("written_out", "ndtr(z)", "erfc(-z/sqrt(2))/2"),

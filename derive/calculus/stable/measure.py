@@ -109,7 +109,7 @@ def keeps_digits(expr: Expr, form: Expr) -> bool:
     disputed = np.flatnonzero(~same & ~old.undefined & (old.doubtful | new.doubtful))
     if len(disputed) > _affordable(expr, _MOST_DISPUTES):
         return False
-    for i in disputed:
+    for i in disputed.tolist():
         if abs(truth := true_value(expr, floats.points[i])) < HUGE:
             gain += _bits_lost(old.value[i], truth) - _bits_lost(new.value[i], truth)
     return gain >= 0

@@ -39,7 +39,8 @@ def _steps(expr: Expr) -> list[_Step]:
         plain = part.is_Add or (isinstance(part, f.Pointwise) and part.entry.exact)
         flat = (*f.CONDITIONS, f.step, f.sign, f.where)  # These are 0 all around.
         nudged = (arg for arg in part.args if not (plain or isinstance(arg, flat)))
-        return _Step(part, *(tuple(map(place.get, x)) for x in (part.args, nudged)))
+        places = tuple(place[arg] for arg in part.args)
+        return _Step(part, places, tuple(place[arg] for arg in nudged))
 
     return list(map(step, parts))
 
