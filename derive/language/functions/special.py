@@ -1,6 +1,6 @@
 """The special functions of statistics and spectroscopy, as SciPy defines them."""
 
-from math import e, inf
+from math import e, factorial, inf
 from typing import Any
 
 import sympy
@@ -122,7 +122,8 @@ gamma: Any = function(
 lgamma: Any = function(
     "lgamma", "lgamma loggamma gammaln", derivative=lambda u: digamma(u),
     reference=lambda mp, u: mp.loggamma(u), array="special.gammaln({})",
-    domains=(ABOVE_0,), gives_nan=False, known=((1, 0), (2, 0)), cost=40)
+    domains=(ABOVE_0,), gives_nan=False, cost=40,
+    known=tuple((n, log(factorial(n - 1))) for n in range(1, 21)))
 digamma: Any = function(
     "digamma", "digamma psi ψ", derivative=lambda u: polygamma(1, u),
     reference=lambda mp, u: mp.digamma(u), array="special.digamma({})",
