@@ -48,7 +48,9 @@ def formulas_of(table: Mapping[str, Any]) -> Formulas:
     texts["yhat"] = Formula(first, table[first])
     if not (bare or is_named):
         texts[ERROR] = Formula("loss", table["loss"])
-    sides = {name: without_left_side(formula) for name, formula in texts.items()}
+    sides = {
+        name: without_left_side(formula, CALLABLE) for name, formula in texts.items()
+    }
     formulas = [formula for formula, _ in sides.values()]
 
     declared = ranks_of(table)
@@ -77,12 +79,13 @@ def formulas_of(table: Mapping[str, Any]) -> Formulas:
 
 
 def _prediction_aliases(left: str, formulas: list[Formula], is_named: bool) -> set[str]:
-    """Find the model's left side, or the h of a loss that has h(x) and no yhat."""
+    """Find the model's left side, or the h(x) or y_pred of a loss with no yhat."""
     words = (token.text for formula in formulas for token in tokens(formula))
     if is_named or any("yhat" in loose(word) for word in words):
         return {left} - {"", "y"}
     called = re.findall(r"\b([hf])(?:_[^\s(]{1,30}?)?(?:\\left)?\(", formulas[-1].text)
-    return {left, *called} - {""}
+    usual = re.findall(r"\b(y_?pred(?:icted)?|pred(?:iction)?)\b", formulas[-1].text)
+    return {left, *called, *usual} - {""}
 
 
 def _names_in(tree: Node) -> set[str]:

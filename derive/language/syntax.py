@@ -87,7 +87,7 @@ class Formula:
 
     def quote(self, part: Span) -> str:
         """Return a part as it was typed. A name may be one of several in a word."""
-        if isinstance(part, Node) and part.kind == "name":
+        if isinstance(part, Node) and part.kind == "name" and not part.bracketed:
             return part.text
         return self.text[part.start : part.end][:100]
 
@@ -101,6 +101,11 @@ class Formula:
             f"{self.where}, column {at.start + 1}: {message}\n"
             f"  {shown}\n  {' ' * indent}{'^' * length}"
         )
+
+
+def is_balanced(text: str) -> bool:
+    """Say whether a text closes as many brackets as it opens."""
+    return sum(map(text.count, "([{")) == sum(map(text.count, ")]}"))
 
 
 def width(text: str) -> int:

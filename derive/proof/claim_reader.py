@@ -20,7 +20,8 @@ from derive.notation import derivative_label
 from derive.proof.derivatives import LEARNING_RATE, derivative
 from derive.proof.links import link
 
-_ERRORS = ("E", "L", "J", "C", "l", "loss", "Loss", "cost", "Cost", "error", "NLL")
+_WORDS = ("loss", "cost", "error")
+_ERRORS = (*"ELJCl", *_WORDS, *map(str.title, _WORDS), "NLL", "MSE", "CE")
 _RATES = ("α", "η", "ε", "γ", "lr")
 
 

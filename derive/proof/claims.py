@@ -1,6 +1,5 @@
 """The text of a claim → its two sides."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -24,7 +23,6 @@ from derive.proof.derivatives import LEARNING_RATE, derivative
 __all__ = ["Claim", "formula_of", "read_claim", "sides_of"]
 
 _FORMS = "dE/dw, ∂E/∂w_i, ∇_w J, d2E/dw db or w'"
-_CHANGE = re.compile(r"\s*(Δ|∆|\\Delta\b)")
 
 
 @dataclass(frozen=True)
@@ -67,9 +65,8 @@ def formula_of(right: Any, where: str) -> Formula:
 
 
 def read_claim(problem: Problem, left: str, right: Any, where: str) -> Claim:
-    change = _CHANGE.match(left) if "Δ" not in problem.symbols else None
-    left = " " * change.end() + left[change.end() :] if change else left
-    both = sides(Formula(f"{where}, left side", left), formula_of(right, where))
+    texts = Formula(f"{where}, left side", left), formula_of(right, where)
+    both = sides(*texts, problem.symbols)
     glossary = Glossary(problem)
     words = glossary.vocabulary(with_rate=False)
     typed = parse(both.left, replace(words, left=True))
@@ -88,7 +85,7 @@ def read_claim(problem: Problem, left: str, right: Any, where: str) -> Claim:
     equation = _Equation(glossary, both, typed, parse(both.right, words))
     read = best_reading(equation.read, lambda each: (each.left.form, each.right.form))
 
-    if change:
+    if both.change:
         read = read._replace(right=read.right.becomes("+", read.left, read.right))
     used = {node.text for node in read.right.walk()}
     given = {q: expr for q, expr in glossary.given.items() if q.name in used}

@@ -49,6 +49,8 @@ def columns(model, names, **keys):
         ("x^T (A + 2I)^{-1} x", "x @ inv(A + 2*eye(n)) @ x", SQUARE),
         ("tr(A^2) + ln|A| (x^Tx)", "tr(A @ A) + log(det(A))*(x @ x)", SQUARE),
         ("tr((I - A) @ A)*(x @ x)", "tr((eye(n) - A) @ A)*(x @ x)", SQUARE),
+        ("P(y=1|x) = σ(ax)", "sigmoid(a*x)", "a"),
+        ("Σ_i p_i log p_i + x", "p @ log(p) + x", "p[n]"),
         ("Σ_ij A_ij x_i x_j", "x @ (A @ x)", SQUARE),
         ("Wx + b", "W @ x + b", "W[k,n], b[k]"),
         ("WX + b", "((W @ X).T + b).T", "W[k,n], b[k] | X[n,m]"),

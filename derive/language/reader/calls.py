@@ -23,6 +23,12 @@ WRITTEN_OUT = {
     "subtract": "u - v",
     "clip": "min(max(u, v), w)",
 }
+OF_ARRAYS = {
+    "rowsum": "sum(u, axis=1, keepdims=True)",
+    "colsum": "sum(u, axis=0)",
+    "var": "mean((u - mean(u))^2)",
+    "std": "sqrt(mean((u - mean(u))^2))",
+}
 SLOPES = {
     "sigmoid'": "sigmoid(u)*(1 - sigmoid(u))",
     "sigmoid''": "sigmoid(u)*(1 - sigmoid(u))*(1 - 2*sigmoid(u))",
@@ -44,6 +50,7 @@ _TABLES = (
     f.OPERATOR_SPELLINGS,
     op.BY_SPELLING,
     WRITTEN_OUT,
+    OF_ARRAYS,
 )
 # The table has T and @ for the signs, and T(1 - T) is no call.
 CALLABLE = tuple(word for table in _TABLES for word in table if word not in ("T", "@"))
@@ -51,9 +58,9 @@ CALLABLE = tuple(word for table in _TABLES for word in table if word not in ("T"
 
 def written_out(template: str, at: Node, *args: Node) -> Node:
     def filled(node: Node) -> Node:
-        if node.kind == "name":
+        if node.kind == "name" and node.text in ("u", "v", "w"):
             return args["uvw".index(node.text)]
-        text = node.text if node.kind in ("call", "number") else ""
+        text = node.text if node.kind in ("call", "number", "keyword", "name") else ""
         return at.becomes(node.kind, *map(filled, node.args), text=text)
 
     return filled(Formula("", template).tree)

@@ -42,7 +42,7 @@ class Cursor:
         if self.next.kind == kind:
             return self.pop()
         if self.next.kind == "=":
-            message = "a formula has one left side at most; to compare, write =="
+            message = "a formula has one =, and its left side is a name; or write =="
         elif self.next.kind == "number":
             before = self.formula.text[: self.next.start].rstrip()[-12:]
             both = " or ".join(f"{before}{sign}{self.next.text}" for sign in "*^")

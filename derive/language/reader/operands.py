@@ -74,6 +74,8 @@ class Operands(Calculus):
         names, word, after = self.names, self.next.text, self.peek(1)
         if self.next.kind != "name":
             return False
+        if self.next.command and names.functions:
+            return True
         if after.kind == "'" and word in _ACTIVATIONS and not names.left:
             return names.closed and self.peek(2).kind in ("(", "'")
         if word in names.applied and word not in names.functions:
@@ -90,7 +92,7 @@ class Operands(Calculus):
         if after.kind in ("(", "'"):
             return True
         # These are everyday names of data too, so they call nothing but a bracket.
-        if len(names.function(word)) < 2 or word[-1].isdigit() or word == "gamma":
+        if re.fullmatch(r".\d?|gamma", names.function(word)):
             return after.kind in ("{", "[")
         scripted = after.kind in ("_", "**", "raised") and names.books
         if scripted and not names.closed:
@@ -101,6 +103,8 @@ class Operands(Calculus):
     def call(self) -> Node:
         token, base, exponent, primes = self.pop(), None, None, 0
         function = self.names.function(token.text) or token.text
+        if token.command and function not in self.names.functions:
+            raise self.formula.error(f"a formula cannot hold \\{function}", token)
         while self.next.kind in ("_", "**", "raised", "'"):
             mark = self.pop()
             if mark.kind == "raised":

@@ -198,7 +198,7 @@ class Products(Context):
         if not chains:
             return {"entrywise": UNUSUAL}
         if sign == "·":
-            loose = vectors and not row and "\\cdot" in self.formula.text
+            loose = vectors and not row
             return {"contract": 0, **({"entrywise": LAST_RESORT} if loose else {})}
         if not vectors or (row and not onto_row):
             return {"contract": 0}

@@ -181,6 +181,8 @@ class Settler(Subscripts):
         calls.check_call(self.formula, node, len(args))
         if f.OPERATOR_SPELLINGS.get(node.text) == "@":
             return self.product(node.becomes("@", *args))
+        if node.text in calls.OF_ARRAYS:
+            return self.term(calls.written_out(calls.OF_ARRAYS[node.text], node, *args))
         if node.text == "transpose":
             return self.turned(node, self.term(args[0]))
         term = self.called(node, [self.term(arg) for arg in args])

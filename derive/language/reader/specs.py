@@ -9,7 +9,7 @@ from derive.language.reader.parser import parse
 from derive.language.reader.spelling import LOWERED
 from derive.language.reader.tokens import Token, tokens
 from derive.language.reader.vocabulary import Vocabulary, loose
-from derive.language.syntax import Formula, Node
+from derive.language.syntax import Formula, Node, is_balanced
 
 _CODE = {
     "name", "number", "raised", "transpose", "end", "**", "+", "-", "*", "/", "@", "·",
@@ -18,21 +18,32 @@ _CODE = {
 _OF_MATRICES = ("tr", "trace", "inv", "solve", "det", "logdet", "diag", "norm")
 _ENDS = ("name", "number", "raised", "transpose", ")", "]")
 _NO_COLUMNS = (*"ijk", *"fgh", "Σ", "T")  # Unless they stand alone.
-_LEFT = re.compile(r"[^=<>!]{1,60}?:?=(?!=)")
+_AFTER_NAME = ("name", "number", "raised", "**", "end", *"_(){}[],;|=")
 
 
-def without_left_side(formula: Formula) -> tuple[Formula, str]:
-    """Blank out the `h(x) =` before a formula, and return the name in it too."""
-    match = _LEFT.match(formula.text)
-    left = match[0].rstrip(":=") if match else ""
-    if not left or sum(map(left.count, "([{")) != sum(map(left.count, ")]}")):
+def without_left_side(
+    formula: Formula, functions: Collection[str] = ()
+) -> tuple[Formula, str]:
+    """Blank out the `h(x) =` before a formula, and return the name in it too.
+
+    A left side such as `log(y)` or `y^2` says more than a name, and is left to be
+    refused. Only a loss may be called by a square, as χ² is.
+    """
+    signs = re.finditer(r"(?<![=<>!]):?=(?!=)", formula.text[:80])
+    match = next((s for s in signs if is_balanced(formula.text[: s.start()])), None)
+    if not match:
         return formula, ""
-    assert match
-    name, *rest = tokens(replace(formula, text=left))
-    if name.kind != "name" or rest[0].kind not in ("end", "(", "_", "**"):
+    left = formula.text[: match.start()]
+    first, *rest = tokens(replace(formula, text=left))
+    name = re.split(f"[_{LOWERED}]", first.text)[0]
+    square = "2" * bool(re.search(r"\^\{?2|²", left))
+    is_name = first.kind == "name" and (name not in functions or rest[0].kind != "(")
+    if not is_name or any(token.kind not in _AFTER_NAME for token in rest):
+        return formula, ""
+    if rest[0].kind in ("name", "number") or (square and formula.where == "model"):
         return formula, ""
     text = " " * match.end() + formula.text[match.end() :]
-    return replace(formula, text=text), re.split(f"[_{LOWERED}]", name.text)[0]
+    return replace(formula, text=text), name + square
 
 
 def typed_trees(

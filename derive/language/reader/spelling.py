@@ -71,6 +71,7 @@ _RULES: list[_Rule] = [
     (r"\$|\\(?:begin|end)\{(?:equation|align|aligned)\*?\}|&(?==)", ""),
     (r"\\begin\{d?cases\}", "⟦"),
     (r"\\end\{d?cases\}", "⟧"),
+    (r"(?<=[,}])~+|~+(?=\\)", " "),
     (_SIZES, ""),
     (r"(?<=otherwise)\.", ""),
     (r"\\[dt]?frac\s*(\d)\s*(\d)", r"⁄{\1}{\2}"),

@@ -53,6 +53,9 @@ class Subscripts(Powers):
         base, indices = subscripted(node)
         if self.is_indicator(base) and is_condition(indices[0]):
             return self.term(indices[0])
+        is_unit = self.is_indicator(base) or self.is_free(base, "e")
+        if is_unit and len(indices) == 1 and indices[0].text in self.names.labels:
+            return self.term(indices[0])  # e_y is the one-hot vector of the label y.
         is_delta = self.is_free(base, *DELTAS) or base.text == "δ"
         if is_delta and len(self.names.shapes.get(base.text, ())) < 2 == len(indices):
             if same := self.same(node, *indices):

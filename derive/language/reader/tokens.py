@@ -17,7 +17,7 @@ from derive.language.syntax import Formula, normal_name
 _LIBRARIES = "np|numpy|jnp|math|sp|sympy|scipy|special|torch|linalg|jax|nn|tf"
 _ABOVE = f"{DIGITS_RAISED}ᵀ"
 _TOKEN = re.compile(
-    rf"""(?P<space>[\s~]+)|(?P<break>[{BREAK}\u2061\u2062])
+    rf"""(?P<space>\s+)|(?P<break>[{BREAK}\u2061\u2062])
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<raised>⁻?[{DIGITS_RAISED}]+)
     |(?P<transpose>\.T\b|ᵀ|\.')
@@ -28,6 +28,7 @@ _TOKEN = re.compile(
      |[−–×∗·⋅•∙⊙∘◦⊗⊘÷≤≥≠∧∨¬′″’‖∥∣⟨⟩∂∇∑√⁄⊤⊺⟦⟧⏎])""",
     re.VERBOSE,
 )
+_COMMAND = re.compile(r"\\([A-Za-z]+)")
 _KINDS = {
     "^ .^": "**", "− –": "-", "× ∗ ⊙ ∘ ◦ .*": "*", "⋅ • ∙": "·", "÷ ⊘ ./": "/",
     "≤": "<=", "≥": ">=", "≠": "!=", "& ∧": "and", "∨": "or", "¬": "not",
@@ -36,6 +37,7 @@ _KINDS = {
 _SPELLINGS = {sign: kind for signs, kind in _KINDS.items() for sign in signs.split()}
 _HINTS = {
     ".": "the attributes are .T, .shape[0], and methods such as .sum()",
+    "~": "write the formula for the prediction alone, such as a*x + b",
     "%": "there is no remainder or percent",
     "…": "write the whole vector by its name, or one entry with a subscript",
     "∏": "write the logarithm of a product, which is a sum",
@@ -52,6 +54,7 @@ class Token(NamedTuple):
 
     Attributes:
         spaced: A space stands before it.
+        command: It is a word of LaTeX's own, such as \\log, and so no variable.
     """
 
     kind: str
@@ -59,6 +62,7 @@ class Token(NamedTuple):
     start: int
     end: int
     spaced: bool = False
+    command: bool = False
 
 
 @lru_cache(256)
@@ -81,7 +85,10 @@ def tokens(formula: Formula) -> tuple[Token, ...]:
             raise formula.error(f"unexpected {typed!r}: {hint}", at)
         span = spans[position][0], spans[match.end() - 1][1]
         if match.lastgroup not in ("space", "break"):
-            token = Token(*_kind_and_text(match), *span, spaced)
+            kind, word = _kind_and_text(match)
+            own = _COMMAND.match(formula.text, span[0])
+            command = bool(own and own[1] == word.partition("_")[0] != "pi")
+            token = Token(kind, word, *span, spaced, command and kind == "name")
             found += [token] * (2 if token.text == "″" else 1)
         spaced = match.lastgroup == "space" or (spaced and match.lastgroup == "break")
         position = match.end()

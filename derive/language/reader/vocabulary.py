@@ -54,6 +54,8 @@ class Vocabulary:
     def known(self, word: str) -> str:
         """Return the name that a word spells, or ""."""
         is_cut = word != word.strip(f"_{LOWERED}")
+        if self.books and loose(word) in GREEK and {"_", LOWERED} & set(word):
+            return word * (word in self.ranks)  # p_i is not π.
         word = word if is_cut else word.replace(LOWERED, "")
         if word in self.ranks or is_cut or not self.books:
             return word * (word in self.ranks)

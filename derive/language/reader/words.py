@@ -54,7 +54,7 @@ class _Words:
             for number, (kind, text) in enumerate(pieces):
                 spaced = token.spaced and not number
                 kind = "name" if kind in ("new", "word") else kind
-                yield Token(kind, text, token.start, token.end, spaced)
+                yield token._replace(kind=kind, text=text, spaced=spaced)
 
     def may_be_transposed(self, base: Token) -> bool:
         """Say whether the T of w^Tx may be a transpose, and not part of a name."""
@@ -82,8 +82,9 @@ class _Words:
 
     def ends_in_name(self, word: str, beyond: int) -> bool:
         names = self.names
+        known = {*names.ranks, *(names.applied if beyond else ())}
         ends = [word[i:] for i in range(min(len(word) - beyond, limits.NAME_LENGTH))]
-        return any(names.known(end) in names.ranks or names.rank(end) for end in ends)
+        return any(names.known(end) in known or names.rank(end) for end in ends)
 
     def pieces(self, token: Token, before: str, after: Token) -> list[Piece]:
         names, word = self.names, token.text
@@ -92,11 +93,19 @@ class _Words:
             return whole
         if word == "d" and self.is_sign(before, after):
             return [("∂", word)]
+        if token.command and not names.function(word.partition("_")[0]):
+            return whole
+        if word == "pi" and "i" in names.indices and names.rank("p"):
+            return self.cut("p_i", after)  # As a PDF gives it.
         if known := names.known(word):
             derivative = names.left and word[0] == "d" and before in ("", "/")
             return (derivative and self.cut(word, after, True)) or [("name", known)]
-        if before == "^" and word[0] == "T" and (rest := self.cut(word[1:], after)):
+        rest = self.cut(word[1:], after) if word[0] == "T" else []
+        if before == "^" and rest:
             return [("name", "T"), *rest]
+        pasted = before == ")" and names.closed and "T" not in names.ranks
+        if pasted and (rest or word == "T"):  # A PDF gives (Ax)T for (Ax)ᵀ.
+            return [("transpose", "T"), *rest]
         if not names.books or word in ("for", "otherwise") or names.function(word):
             return whole
         if names.closed and (pieces := self.as_in_code(word)):
@@ -177,9 +186,8 @@ class _Words:
                 kind, name = "new", head
             if name in names.applied and name not in names.ranks and tail:
                 # What the error is called is no factor; LCE is L_CE, pasted.
-                yield from [([(kind, name)], len(word))] * (
-                    names.left and tail.isupper()
-                )
+                is_tag = names.left and tail.isupper() and not names.known(rest)
+                yield from [([(kind, name)], len(word))] * is_tag
             elif name:
                 yield [(kind, name)], start + end
             if name:
@@ -216,12 +224,14 @@ class _Words:
         rank = 2 if loose(name) in ("delta", "I") else names.rank(name)
         is_array = bool(rank) or name in ("y", "yhat")
         free = names.closed and (marked or (names.left and rank))
-        is_tag = (run.isdigit() and names.closed) or (
-            name in names.applied and len(run) > 1
-        )
+        is_tag = name in names.applied and not set(run) <= names.indices
+        if name in names.ranks:
+            is_tag &= after.kind == "(" and (len(run) > 1 or run.isupper())
         if marked and run and (free or rank) and (names.known(run) or run == "y"):
             yield [("_", "_"), ("name", names.known(run) or run)], len(run) + 1
-        elif marked and is_tag and (names.closed or after.kind == "("):  # As in L_CE.
+        elif marked and is_tag and len(run) > (name not in names.ranks):
+            yield [], len(run) + 1  # It only adorns the name, as in L_CE or h_W(x).
+        elif marked and run.isdigit() and names.closed:
             yield [("_", "_"), ("word", run)], len(run) + 1
         for count in (1, 2):
             letters = run[:count]
