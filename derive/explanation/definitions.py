@@ -13,9 +13,10 @@ _FAMILIAR = (f.tanh, f.sinh, f.cosh)
 
 def written_out(expr: Expr) -> Expr:
     """Write each softmax of a vector as the quotient that defines it."""
-    quotients = {}
+    quotients, recognise = {}, op.TABLE["softmax"].entry.recognise
+    assert recognise is not None
     for part in subexpressions(expr):
-        scores = op.TABLE["softmax"].entry.recognise(part)
+        scores = recognise(part)
         if scores and len(scores) == 1:
             powers = Value(f.exp(scores[0].expr), scores[0].axes)
             quotients[part] = powers.expr / op.sum.on(powers).expr

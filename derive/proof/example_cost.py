@@ -13,7 +13,7 @@ from derive.language import functions as f
 from derive.language.precision import Arithmetic, Undefined
 from derive.language.quantities import Expr, Quantity, quantities, subexpressions
 from derive.notation import size
-from derive.notation.tidy import estimated_terms
+from derive.notation.factoring import estimated_terms
 from derive.proof.numbers import Numbers, Point
 
 _BITS = 20_000  # Of a fraction that is kept exact.

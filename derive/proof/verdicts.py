@@ -10,8 +10,7 @@ import sympy
 
 from derive.language import functions as f
 from derive.language import operations as op
-from derive.language.expressions import describe
-from derive.language.quantities import Expr, Quantity, is_active, quantities
+from derive.language.quantities import Expr, Quantity, describe, is_active, quantities
 from derive.language.syntax import Node
 from derive.notation import Notation, tidy
 from derive.notation.text import shown

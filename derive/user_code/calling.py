@@ -85,7 +85,7 @@ class Caller:
     def _matched(self) -> dict[str, str]:
         known = {identifier(name): name for name in self.problem.symbols}
         known = {"params": "params", "y_hat": "yhat", "ŷ": "yhat"} | known
-        wanted = {}
+        wanted: dict[str, str] = {}
         for name, argument in self._signature.parameters.items():
             # People write a matrix of rows as X.
             alike = [each for each in known if each.casefold() == name.casefold()]

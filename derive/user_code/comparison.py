@@ -42,8 +42,8 @@ def check_code(problem: Problem, function: Function) -> list[Check]:
         numbered = replace(trial, batches=batches)
         trial = numbered if numbered.runs else trial
     if not trial.runs and _is_one_row(problem):
-        alone = trial.by_single_rows()
-        trial = alone if alone.runs else trial
+        by_row = trial.by_single_rows()
+        trial = by_row if by_row.runs else trial
     if faults := list(trial.faults()):
         if not trial.runs:
             faults[0] = _with_equal_axes(problem, trial, faults[0])

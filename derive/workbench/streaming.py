@@ -22,6 +22,7 @@ from derive.language import load, problem_of
 from derive.results.evidence import evidence_on
 from derive.results.summaries import check_request, summarise
 from derive.runtime import runtime
+from derive.workbench.features import why_no_feature
 from derive.workbench.roles import Choices, is_labelled
 from derive.workbench.selection import Selection
 from derive.workbench.tables import Column, Data, ReadOptions, parts
@@ -67,6 +68,15 @@ def prepare_streamed(
     examples = list(parts.examples(pieces, read, most))
     read = replace(read, stream=False)
     sample = prepare(spec, examples, choices, read, constants, **keys)
+    # Scattered rows do not show that a column runs 1, 2, 3, ...; the first ones do.
+    top = read_part(pieces[0], read)
+    features = [top[column.name] for column in sample.dataset.roles.unasked]
+    numeric = [column for column in features if column.kind == "number"]
+    counters = [c.name for c in numeric if why_no_feature(c, needed=False)]
+    if 0 < len(counters) < len(numeric):
+        ignore = [choices.ignore] if isinstance(choices.ignore, str) else choices.ignore
+        choices = replace(choices, ignore=[*ignore, *counters])
+        sample = prepare(spec, examples, choices, read, constants, **keys)
     used = [column.name for column in sample.dataset.roles.used]
     pieces = [replace(piece, columns=used) for piece in pieces]
     source = _Source(sample, choices.drop_missing)
@@ -78,9 +88,10 @@ def prepare_streamed(
         notes.append(f"Left out {counted(rows - kept, 'row')} with values missing.")
     held = [(piece, n) for piece, (_, n) in zip(pieces, counts, strict=True) if n]
     selection = _Pieces(table, None, notes, source, held)
-    fields = vars(replace(sample, dataset=replace(sample.dataset, selection=selection)))
+    dataset = replace(sample.dataset, selection=selection)
     sources = [*(piece.path for piece in pieces), *sample.sources]
-    return StreamedJob(**fields | {"sources": sources}, pieces=selection)
+    job = replace(sample, dataset=dataset, sources=sources)
+    return StreamedJob(**vars(job), pieces=selection)
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,13 @@ def frame(command, monkeypatch):
     """Rows in four files, sorted so that the first lack some labels."""
     monkeypatch.setattr(parts, "HEAD_ROWS", 20)
     monkeypatch.setattr(parts, "PIECE_CELLS", 500)
+    monkeypatch.setattr("derive.runtime.runtime.MOST_CATEGORIES", 5)
     rng = np.random.default_rng(0)
     a, site = rng.normal(size=600), np.repeat(["north", "south", "west"], 200)
     score = a + (site == "west") + rng.logistic(size=600)
     columns = {"a": a, "site": site, "score": score, "error": rng.uniform(1, 2, 600)}
     frame = pd.DataFrame(columns | {"result": np.where(score > 0, "yes", "no")})
+    frame["serial"] = range(600)
     frame.loc[400, "a"] = np.nan
     Path("parts").mkdir()
     for i in range(4):
@@ -58,7 +60,6 @@ def test_data_larger_than_memory_is_never_held_whole(command, frame, monkeypatch
 
     monkeypatch.setattr(read, "_table", counting)
     monkeypatch.setattr(parts, "memory", lambda: 10_000)
-    monkeypatch.setattr("derive.runtime.runtime.MOST_CATEGORIES", 5)
     with pytest.importorskip("dask").config.set(scheduler="synchronous"):
         done = command("train linear parts --y score --x error --save fit.json")
     assert "parts: 600 rows" in done.out

@@ -118,5 +118,5 @@ def _new_values(
     fewest = dict(zip(cells[order].tolist(), order.tolist(), strict=True))
     for value, row in fewest.items():
         if len(known) <= most and gaps[row] < known.get(value, np.inf):
-            known[value] = gaps[row]
+            known[value] = int(gaps[row])
             yield row
