@@ -67,7 +67,8 @@ def test_logistic_regression_is_derived_link_by_link():
 @pytest.mark.parametrize("name", [*builtin_names(), *OWN])
 def test_each_side_of_each_derivative_shown_is_a_true_claim(name):
     text = explained(name).text()
-    working = text[text.index("The chain rule\n") : text.index("The update rule")]
+    start = re.search("^The (chain rule|gradient)$", text, re.M).start()
+    working = text[start : text.index("The update rule")]
     claims = []
     for line in re.sub(r"\n +=", " =", working).splitlines():
         left, *sides = line.strip().split(" = ")
