@@ -20,7 +20,7 @@ from .evidence import (
 )
 from .regular import is_regular_minimum
 
-# Just beside a level valley that curves, the Hessian curves this much along it.
+# Rounding leaves a point so far off a bent valley's floor that it curves this much.
 BESIDE_A_VALLEY = 1e-7
 MOVING = 1e-6  # of a step's largest share of the gain
 
@@ -136,7 +136,8 @@ def _examine(
     if curvature.values.min(initial=0.0) < -curvature.rounding:
         least = curvature.vectors[:, 0] / sqrt(-curvature.values[0])
         found.downward = forward(least / curvature.size)
-    information = _information(objective, x, curvature)
+    gradient = np.where(free, gradient, 0)
+    information = _information(objective, x, curvature, gradient, loose)
     floor = witnesses.floor(found.unit, objective.shares(hessian, x * free).sum())
     # Where no row has a slope, the Hessian alone is left to say what is determined.
     silent = not scores.diagonal()[loose].any()
@@ -158,7 +159,6 @@ def _examine(
         found.nullity = int(flat.sum() + informed.dead.sum())
     if not np.array_equal(free, loose):
         curvature, informed = _Spectrum(hessian, free), _Spectrum(variance, free)
-    gradient = np.where(free, gradient, 0)
     square = float(gradient @ informed.solve(gradient))
     found.offset = (
         inf if gradient[informed.dead].any() else sqrt(abs(square) * witnesses.total)
@@ -172,11 +172,27 @@ def _examine(
     found.moving = taking_part(objective.shares(hessian, found.step), MOVING)
 
 
-def _information(objective: Objective, x: Array, curvature: _Spectrum) -> Array:
+def _information(
+    objective: Objective,
+    x: Array,
+    curvature: _Spectrum,
+    gradient: Array,
+    entries: Array,
+) -> Array:
     """Return a Hessian that never curves down, and is flat along a level valley."""
     if objective.least_squares:
         return objective.taylor(x, exact=False).hessian
     values = abs(curvature.values)
     if not objective.layout.one_port:
+        # Beside a valley that bends, the Hessian curves along it. On its floor, where
+        # Newton's step leads, it does not.
+        value, _, hessian = objective.taylor(
+            objective.move(x, -curvature.solve(gradient))
+        )
+        there = (
+            _Spectrum(hessian, entries & ~curvature.dead).values if value < inf else ()
+        )
+        if len(there) == len(values):
+            values[abs(there - curvature.values) > values / 2] = 0
         values[values < BESIDE_A_VALLEY] = 0
     return curvature.matrix(values)
