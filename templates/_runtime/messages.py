@@ -14,7 +14,7 @@ from .options import DESCENTS
 from .parameters import spoken
 from .solvers.run import Run
 
-GROWN = 1e4  # times its start: an entry that has run off, if nothing else is to blame
+GROWN = 1e4  # times its start: an entry that has run off
 EXTREME = 1e100  # an entry that is well on its way out of the range of a float
 FAR = 20  # times its range: an input so far from 0 makes exp(rate*input) extreme
 LEVEL = 1e-9  # of the loss: a change that counts as none
@@ -92,8 +92,8 @@ def _refusal(objective: Objective, verdict: Verdict, start: Array) -> str | None
         )
         who = listed(extreme or layout.labels(layout.spread("linear"))) or "a parameter"
         return f"no minimum was found: {who} would exceed the range of a float; {shift}"
-    if involved is None or not involved.any():
-        involved = abs(x) > GROWN * np.where(start == 0, 1, abs(start))
+    grown = (abs(x) > GROWN * abs(start)) & (start != 0) & ~layout.spread("linear")
+    involved = grown if involved is None else involved | grown
     if not involved.any():
         return None
     if edge := _at_open_bounds(objective, x, involved):

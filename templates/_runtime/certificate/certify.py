@@ -10,11 +10,11 @@ from math import inf, isfinite, sqrt
 import numpy as np
 
 from ..derivatives.objective import Iterate, Objective
-from ..derivatives.rounding import noise_of
+from ..derivatives.rounding import EPSILON, noise_of
 from ..model import Array
 from . import kinks
 from .dense import dense_evidence
-from .evidence import Evidence, Witnesses
+from .evidence import Evidence, Witnesses, free_entries
 from .fading import fades
 from .flatness import Flat
 from .regular import OFFSET, SETTLED
@@ -105,10 +105,13 @@ def _judge(witnesses: Witnesses, x: Array, known: Iterate | None = None) -> Verd
         if white is not objective:
             return _judge(witnesses._replace(objective=white), x)
     shares = np.where(found.moving, abs(found.step / x), 0)
-    striding = shares > np.fmin(SETTLED, shares.max() / 3)
+    most = min(shares.max(), 1 / EPSILON**2)  # A huge stride leaks into other entries.
+    striding = shares > np.clip(SETTLED, EPSILON**0.5 * most, most / 3)
     if (abs(found.step) > SETTLED * abs(x)).any() and fades(objective, x, found.step):
         verdict.end, verdict.involved = End.RUNAWAY, striding
-    elif not found.offset <= OFFSET:
+    elif not found.offset <= OFFSET or (
+        found.excused and _falls_short(objective, x, found.step)
+    ):
         verdict.end, verdict.involved = End.SLOPE, striding
         if flat and not flat.exact:  # The way may be too flat for the step to show it.
             verdict.involved |= found.redundant
@@ -121,6 +124,14 @@ def _judge(witnesses: Witnesses, x: Array, known: Iterate | None = None) -> Verd
         elif witnesses.whole and not objective.basis_at(x).complete:
             verdict.end = End.SLOPE  # Other rows may tell these columns apart.
     return verdict
+
+
+def _falls_short(objective: Objective, x: Array, step: Array) -> bool:
+    """Tell whether Newton's step leaves most of the slope, so the Hessian misleads."""
+    objective = replace(objective, basis=None)
+    ends = (objective.iterate(end) for end in (x, objective.move(x, step)))
+    before, after = (free_entries(objective, e.x, e.gradient)[0] @ step for e in ends)
+    return not abs(after) <= abs(before) / 2
 
 
 def _way_down(witnesses: Witnesses, x: Array, found: Evidence) -> Array | None:

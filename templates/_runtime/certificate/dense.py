@@ -13,6 +13,7 @@ from .evidence import (
     Witnesses,
     free_entries,
     loose_entries,
+    note_pulls,
     prior_of,
     scattered,
     taking_part,
@@ -99,7 +100,7 @@ class _Spectrum:
         self.size = np.sqrt(np.where(own > TINY, own, 1))
         unit = matrix / self.size / self.size[:, None]
         self.dead = entries & ~(abs(unit[:, entries]) > TINY).any(axis=1)
-        live = entries & ~self.dead
+        self.live = live = entries & ~self.dead
         self.values, vectors = np.linalg.eigh(unit[live][:, live])
         self.vectors = np.zeros((len(entries), len(self.values)))
         self.vectors[live] = vectors
@@ -137,8 +138,11 @@ def _examine(
         least = curvature.vectors[:, 0] / sqrt(-curvature.values[0])
         found.downward = forward(least / curvature.size)
     gradient = np.where(free, gradient, 0)
-    information = _information(objective, x, curvature, gradient, loose)
-    floor = witnesses.floor(found.unit, objective.shares(hessian, x * free).sum())
+    information = _information(
+        objective, x, curvature, scores, -curvature.solve(gradient)
+    )
+    size = objective.shares(hessian, x * free).sum()
+    floor = witnesses.floor(found.unit, size)
     # Where no row has a slope, the Hessian alone is left to say what is determined.
     silent = not scores.diagonal()[loose].any()
     variance = information if silent and not floor else scores + floor * information
@@ -170,29 +174,33 @@ def _examine(
     step -= axes @ (step * informed.size @ axes) / informed.size
     found.step = forward(step)
     found.moving = taking_part(objective.shares(hessian, found.step), MOVING)
+    note_pulls(found, gradient * np.sqrt(witnesses.total / scores.diagonal()), size)
 
 
 def _information(
-    objective: Objective,
-    x: Array,
-    curvature: _Spectrum,
-    gradient: Array,
-    entries: Array,
+    objective: Objective, x: Array, curvature: _Spectrum, scores: Array, step: Array
 ) -> Array:
     """Return a Hessian that never curves down, and is flat along a level valley."""
     if objective.least_squares:
         return objective.taylor(x, exact=False).hessian
-    values = abs(curvature.values)
-    if not objective.layout.one_port:
-        # Beside a valley that bends, the Hessian curves along it. On its floor, where
-        # Newton's step leads, it does not.
-        value, _, hessian = objective.taylor(
-            objective.move(x, -curvature.solve(gradient))
-        )
-        there = (
-            _Spectrum(hessian, entries & ~curvature.dead).values if value < inf else ()
-        )
-        if len(there) == len(values):
-            values[abs(there - curvature.values) > values / 2] = 0
-        values[values < BESIDE_A_VALLEY] = 0
-    return curvature.matrix(values)
+    hessian = curvature.matrix(abs(curvature.values))
+    if objective.layout.one_port:
+        return hessian
+    # No row has a slope along such a valley, wherever x is. The Hessian curves along
+    # it if x lies beside its floor, and stops doing so once the step has reached that.
+    variance = _Spectrum(scores, curvature.live)
+    weak = (
+        variance.vectors[:, variance.values < BESIDE_A_VALLEY] / variance.size[:, None]
+    )
+    size = curvature.size[:, None]
+    weak = np.linalg.qr(np.c_[weak, np.eye(len(x))[:, variance.dead]] * size)[0] / size
+    if not weak.size:
+        return hessian
+    values, vectors = np.linalg.eigh(weak.T @ hessian @ weak)
+    weak = weak @ vectors
+    there = (objective.taylor(objective.move(x, step)).hessian @ weak * weak).sum(
+        axis=0
+    )
+    level = weak[:, ~(abs(there - values) < values / 2) | (values < BESIDE_A_VALLEY)]
+    across = np.eye(len(x)) - level @ (level * size**2).T
+    return np.asarray(across.T @ hessian @ across)

@@ -56,6 +56,7 @@ class Evidence:
         regular: It passes `is_regular_minimum`, so nothing more need be asked.
         offset, step, gain, unit: As a `Verdict` has them.
         moving: The entries that take part in the step.
+        excused: Only the floor, and not rounding, lets some entry's slope pass.
         downward: A direction with a curvature of -1, if any has less than 0.
         flat: A direction that no row informs, drawn at random from all such.
         redundant: The entries that take part in that.
@@ -69,10 +70,21 @@ class Evidence:
     gain: float = inf
     unit: float = nan
     moving: Any = None
+    excused: bool = False
     downward: Array | None = None
     flat: Array | None = None
     redundant: Any = None
     nullity: int | None = None
+
+
+def note_pulls(found: Evidence, pushes: Array, size: float) -> None:
+    """Enter the entries that their rows pull on, by `pushes` standard errors.
+
+    A pull far below the rounding of the others has no share in the step's gain.
+    """
+    pulled = abs(pushes) > OFFSET
+    found.moving |= pulled
+    found.excused = bool(pulled.any()) and found.gain > ROUNDINGS * grain_of(size)
 
 
 def unit_of(scores: Array, curvatures: Array) -> float:

@@ -23,7 +23,7 @@ MOVED = 1e-6  # of a port's value; below it, the rounding of residuals may seem 
 
 
 def fades(objective: Objective, x: Array, step: Array) -> bool:
-    """Tell whether some row loses its slope and its curvature over a step."""
+    """Tell whether some row loses its slope and curvature over a step, either way."""
     layout, prior = objective.layout, prior_of(objective)
     ports = [
         port
@@ -43,7 +43,8 @@ def _fades(
     if not any(rows.any() for rows in moved.values()):
         return 0
     before, after = port_sizes(here, block), port_sizes(there, block)
-    faded = {port: (after[port] < KEPT * before[port]).all(axis=0) for port in ports}
+    ratios = {port: after[port] / before[port] for port in ports}
+    faded = {port: (np.fmin(r, 1 / r) < KEPT).all(axis=0) for port, r in ratios.items()}
     return sum(int((faded[p] & moved[p].reshape(faded[p].shape)).sum()) for p in ports)
 
 

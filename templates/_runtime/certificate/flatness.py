@@ -24,7 +24,7 @@ from .margins import meets_margins
 EXACT = 1e-24  # rounding, so the direction is flat in all its digits
 HEARD = 1e-9  # far more than the error of a computed direction
 MUTED = 1e-6  # of that which is heard elsewhere
-FACTORS = (1 / 30, 30, 1e-3, 1e3, 1e-6, 1e6)  # by which to look elsewhere
+FACTORS = (1 / 30, 30, 0, 1e-3, 1e3, 1e-6, 1e6, 1e-9, 1e9)  # by which to look elsewhere
 DISTINCT = 1e-11  # an eigenvalue that is well clear of counting as flat
 
 
@@ -100,11 +100,10 @@ def _answers(point: Point, directions: tuple[Array, ...], block: Block) -> Array
 
 def _rank_rises(objective: Objective, x: Array, involved: Array, rank: int) -> bool:
     """Tell whether the rows inform more directions once a parameter is rescaled."""
-    parts = [where for where in objective.layout.slices if involved[where].any()]
-    for factor, where in product(FACTORS, parts):
+    for factor, where in product(FACTORS, [*objective.layout.slices, involved]):
         probe = x.copy()
-        scaled = np.where(x[where] == 0, 1, x[where]) * factor
-        probe[where] = np.where(involved[where], scaled, x[where])
+        probe[where] = np.where(x[where] == 0, 1, x[where]) * factor
+        probe = probe if objective.region is None else objective.region.clip(probe)
         task = partial(tasks.scores, objective.at(probe))
         scores = objective.reduce(task)[:-1, :-1][involved][:, involved]
         if np.isfinite(scores).all():

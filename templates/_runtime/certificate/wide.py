@@ -16,6 +16,7 @@ from .evidence import (
     Witnesses,
     free_entries,
     loose_entries,
+    note_pulls,
     prior_of,
     scattered,
     taking_part,
@@ -42,7 +43,8 @@ def wide_evidence(witnesses: Witnesses, here: Iterate) -> Evidence:
         return Evidence(inf)
     unit, prior = unit_of(scores[free], curvatures[free]), prior_of(objective)
     prior = unit * prior if prior is not None and unit > 0 else np.zeros(len(x))
-    floor = witnesses.floor(unit, float((curvatures * x * x)[free].sum()))
+    size = float((curvatures * x * x)[free].sum())
+    floor = witnesses.floor(unit, size)
     variances = scores + prior + floor * curvatures
     pushes = here.gradient * np.sqrt(total / variances)
     loose = loose_entries(objective, free, pushes)
@@ -58,6 +60,7 @@ def wide_evidence(witnesses: Witnesses, here: Iterate) -> Evidence:
     found.step = step = operator.forward(newton.x)
     found.gain = -float(gradient @ step) / 2
     found.moving = taking_part(curvatures * step * step, MOVING)
+    note_pulls(found, gradient * np.sqrt(total / (scores + prior)), size)
     # Each direction gives a lower bound, which is exact along Newton's step if the
     # variance is a multiple of the Hessian. A blocked solve has missed a direction.
     steps = [step]

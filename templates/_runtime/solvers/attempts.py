@@ -173,10 +173,13 @@ def minimise(
         if verdict.converged and is_no_higher(verdict, best):
             return verdict
         # Separable classes stay so whatever is tried, as do counts that are all 0.
-        separable = unit and (layout.one_port or layout.random)
+        separable = unit and (layout.one_port or layout.random) and verdict.gain < DOUBT
         if verdict.end is End.RUNAWAY and plan.final and separable:
             return verdict
-        if verdict.value < inf:
-            x = verdict.x
-            best = verdict if verdict.value <= best.value else best
+        level = abs(verdict.value - best.value) <= noise_of(verdict.value, 0.0) < inf
+        if level and plan.afresh and End.UNFINISHED not in (verdict.end, best.end):
+            break  # Two ways have led to the same place.
+        x = verdict.x if verdict.value < inf else x
+        if best.end is End.UNFINISHED if level else verdict.value < best.value:
+            best = verdict
     return certify(objective, best.x) if best.end is End.UNFINISHED else best

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..certificate.regular import SETTLED, SOUND_PIVOT
 from ..derivatives.objective import Iterate, Objective
-from ..derivatives.rounding import grain_of, noise_of
+from ..derivatives.rounding import FLAT, grain_of, noise_of
 from ..model import Array
 from .active_set import best_step
 from .line_search import backtrack
@@ -22,7 +22,6 @@ ITERATIONS = 80  # enough to follow a runaway until it gains nothing, at e times
 # A curve can have other valleys, so only a step near the full one is trusted there.
 SHORTEST, SHORTEST_ON_A_CURVE = 1e-9, 0.2
 EXACT_PIVOT = 1e-4  # with larger ones, a direct solution needs no refinement
-RIDGE = 1e-8  # of the diagonal: it keeps rounding from driving steps where all is flat
 SLOW_STEPS = 3  # that do not halve the gain, after which a borrowed Hessian is dropped
 
 
@@ -39,7 +38,7 @@ def newton(
     pivot = _least_pivot(here.hessian)
     if here.value == inf or (pivot < SOUND_PIVOT and not layout.one_port):
         return Proposal(here, False)
-    ridge = _ridge(here.hessian, pivot)
+    gauge = _gauge(here.hessian, pivot)
     direct = layout.model.quadratic and pivot > EXACT_PIVOT
     shortest, previous = SHORTEST if layout.one_port else SHORTEST_ON_A_CURVE, 0.0
 
@@ -49,7 +48,7 @@ def newton(
         return Iterate(x, *objective.taylor(x, exact=False))
 
     for _ in range(ITERATIONS):
-        step, gain = _direction(objective, here, ridge)
+        step, gain = _direction(objective, here, gauge)
         if not 0 <= gain < inf:
             break
         size = abs(float((here.hessian.diagonal() * here.x).dot(here.x)))
@@ -73,10 +72,10 @@ def quasi_newton(
 ) -> Proposal:
     """Minimise from x by gradients alone, keeping up a borrowed Hessian by BFGS."""
     here = Iterate(x, *objective.value_and_gradient(x), hessian)
-    ridge, previous, slow = _ridge(hessian, _least_pivot(hessian)), inf, 0
+    gauge, previous, slow = _gauge(hessian, _least_pivot(hessian)), inf, 0
     grain = grain_of(abs(float((hessian.diagonal() * x).dot(x))))
     while here.value < inf and slow < SLOW_STEPS:
-        step, gain = _direction(objective, here, ridge)
+        step, gain = _direction(objective, here, gauge)
         if not 0 <= gain < inf:
             break
         if gain <= grain or stopping.reached(gain, here.value):
@@ -94,9 +93,9 @@ def quasi_newton(
     return Proposal(here, False)
 
 
-def _direction(objective: Objective, here: Iterate, ridge: Any) -> tuple[Array, float]:
+def _direction(objective: Objective, here: Iterate, gauge: Any) -> tuple[Array, float]:
     """Return Newton's step and its gain, which is infinite if there is no step."""
-    hessian = here.hessian if ridge is None else here.hessian + ridge
+    hessian = here.hessian if gauge is None else here.hessian + gauge
     try:
         return best_step(here.gradient, hessian, here.x, objective.region)
     except np.linalg.LinAlgError:
@@ -113,9 +112,14 @@ def _least_pivot(hessian: Array) -> float:
     return least if least > 0 else 0.0
 
 
-def _ridge(hessian: Array, pivot: float) -> Array | None:
-    """Return what to add to a Hessian that is singular, as softmax's is."""
-    return None if pivot > SOUND_PIVOT else np.diag(RIDGE * hessian.diagonal())
+def _gauge(hessian: Array, pivot: float) -> Array | None:
+    """Return what to add to a singular Hessian, so that no step goes a flat way."""
+    size = np.sqrt(hessian.diagonal())
+    if pivot > SOUND_PIVOT or not (size > 0).all():
+        return None
+    values, vectors = np.linalg.eigh(hessian / size / size[:, None])
+    flat = vectors[:, abs(values) <= FLAT * values[-1]] * size[:, None]
+    return np.asarray(flat @ flat.T)
 
 
 def _bfgs(hessian: Array, step: Array, change: Array) -> Array:

@@ -5,6 +5,7 @@ from math import inf
 
 from ..certificate.verdict import End, Verdict
 from ..derivatives.objective import Objective
+from ..derivatives.rounding import noise_of
 from ..model import Array
 from ..options import DESCENTS, Settings
 from ..result import Attempt
@@ -44,8 +45,8 @@ class Run:
                 break
             other = self._from(x)
             found = other.converged and (poles or is_no_higher(other, best))
-            lower = other.value < best.value or other.end in (End.STOPPED, End.LIMIT)
-            if found or lower:
+            lower = other.value + noise_of(other.value, 0.0) < best.value
+            if found or lower or other.end in (End.STOPPED, End.LIMIT):
                 best, self.start = other, x
         return best
 
