@@ -13,6 +13,7 @@ from derive.notation.text import (
     SUM,
     Notation,
     binding,
+    called,
     function_name,
 )
 
@@ -98,6 +99,8 @@ class Latex:
             return re.sub(r"[eE]\+?(.+)", r" \\times 10^{\1}", node.text)
         if kind == "index":
             return f"{self.of(args[0])}[{', '.join(map(self.of, args[1:]))}]"
+        if self.notation.is_identity(node):
+            return "I"
         if kind == "call":
             return self._call(function_name(node.text), args)
         if kind == "+":
@@ -161,8 +164,9 @@ class Latex:
         written = self.of(node)
         if binding(node) < SUM <= least and node.args:  # A condition, as 0 or 1.
             return rf"\left[{written}\right]"
+        wide = node.text == "exp" or called(node) is op.outer
         loose = node.kind == "call" and (
-            node.text == "where" or (node.text in ("exp", "outer") and least == ATOM)
+            node.text == "where" or (wide and least == ATOM)
         )
         tight = binding(node) >= least or (node.kind == "name" and least < ATOM)
         return written if tight and not loose else _bracketed(written)

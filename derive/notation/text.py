@@ -7,7 +7,7 @@ from derive.errors import InputError
 from derive.language import Problem
 from derive.language import functions as f
 from derive.language import operations as op
-from derive.language.quantities import Expr, Quantity, quantities
+from derive.language.quantities import Expr, Quantity, Tensor, quantities
 from derive.language.syntax import COMPARISONS, Formula, Node
 from derive.notation.nodes import Labels, call, name, node
 from derive.notation.trees import Arranger, differences
@@ -21,12 +21,13 @@ _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def is_inverse(node: Node) -> bool:
-    return node.kind == "call" and op.BY_SPELLING.get(node.text) is op.inverse
+def called(node: Node) -> type[Tensor] | None:
+    """Return the operation of the table that a node calls, if it does."""
+    return op.BY_SPELLING.get(node.text) if node.kind == "call" else None
 
 
 def binding(node: Node) -> int:
-    if is_inverse(node):
+    if called(node) is op.inverse:
         return POWER
     return SUM if node.text.startswith("∂") else _BINDING.get(node.kind, ATOM)
 
@@ -95,6 +96,10 @@ class Notation:
             return op.rank_of(spelling, *ranks)
         return max(ranks, default=0)
 
+    def is_identity(self, node: Node) -> bool:
+        """Say whether this is the identity matrix, and may be called I."""
+        return called(node) is op.identity and "I" not in self._ranks
+
     def entrywise(self, node: Node) -> bool:
         return node.kind == "*" and all(map(self.rank, node.args))
 
@@ -105,9 +110,9 @@ class Notation:
             return shown(node.text)
         if kind == "index":
             return f"{self.text(args[0])}[{', '.join(map(self.text, args[1:]))}]"
-        if kind == "call" and node.text == "eye" and "I" not in self._ranks:
+        if self.is_identity(node):
             return "I"
-        if is_inverse(node):
+        if called(node) is op.inverse:
             return f"{self._within(args[0], ATOM)}⁻¹"
         if kind == "call":
             function = function_name(node.text).replace("sigmoid", "σ")

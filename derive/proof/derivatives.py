@@ -7,6 +7,7 @@ import sympy
 from derive.calculus import named
 from derive.errors import InputError
 from derive.language import Problem
+from derive.language import operations as op
 from derive.language.quantities import (
     Expr,
     Quantity,
@@ -20,8 +21,13 @@ from derive.notation import chains as c
 from derive.notation.chains import Chain, Link, Terms
 from derive.notation.nodes import name, node
 from derive.notation.products import Algebra
+from derive.notation.squares import diagonal_of
 
 LEARNING_RATE = Quantity("learning_rate", "constant", low=0)
+_NO_FORMULA = (
+    "this derivative of a vector by a vector has no formula in the language; make a "
+    "claim about a derivative of a number"
+)
 
 
 def slope(problem: Problem, by: Quantity) -> Expr:
@@ -87,13 +93,26 @@ class _Jacobian:
             return self._after(c.diagonal(Value(rest, axes)), Value(linear, axes))
         if expr.is_Add and link.is_vector:
             return self.of_vector(link.value)
+        if isinstance(expr, op.diagonal):
+            terms = replace(self.algebra, spreads=True).terms(*expr.operands).items()
+            return c.added(self._of_diagonal(*term) for term in terms)
         spread = replace(self.algebra, spreads=True).terms(link.written)
         if (link,) not in spread:
             return self.of(c.times(spread, {after: c.ONE}))
-        raise InputError(
-            "this derivative of a vector by a vector has no formula in the language; "
-            "make a claim about a derivative of a number"
-        )
+        raise InputError(_NO_FORMULA)
+
+    def _of_diagonal(self, chain: Chain, scale: Expr) -> Terms:
+        """The diagonal of A·diag(u)·B is (A ⊙ Bᵀ)·u."""
+        for i, link in enumerate(chain):
+            if link.diagonal and link.value.expr.has(self.v) and 0 < i < len(chain) - 1:
+                a, b = c.value_of(chain[:i]), c.value_of(c.reverse(chain[i + 1 :]))
+                both = Link(Value(a.expr * b.expr, a.axes))
+                return c.scaled(scale, self._after(both, link.diagonal))
+        entries = c.scaled(scale, diagonal_of(chain))
+        whole = any(isinstance(x.value.expr, op.diagonal) for [x] in entries)
+        if whole and self.v not in quantities(scale):
+            raise InputError(_NO_FORMULA)
+        return self.of(entries)
 
     def _after(self, matrix: Link, vector: Value) -> Terms:
         return c.times(c.alone(matrix), self.of_vector(vector))

@@ -167,8 +167,9 @@ class Ratio:
                 return lowered
         top, bottom = self.top, {}
         for factor, power in self.bottom.items():
-            self.field.spend(len(top))
+            self.field.spend(len(top) * len(factor))
             while power and (quotient := p.exact_quotient(top, factor)):
+                self.field.spend(len(top) * len(factor))
                 top, power = quotient, power - 1
             if power:
                 bottom[factor] = power

@@ -17,6 +17,7 @@ from derive.language.operations.matrices import (
     diag,
     diagonal,
     eye,
+    identity,
     inverse,
     logdet,
 )
@@ -42,6 +43,7 @@ __all__ = [
     "diag",
     "diagonal",
     "eye",
+    "identity",
     "inverse",
     "length",
     "log_softmax",

@@ -83,7 +83,7 @@ diagonal: Any = operation(
     expansion=lambda entries, place, a: entries.entry(a.expr, place * 2),
     code="np.diagonal({}, 0, -2, -1)",
 )
-operation(
+identity: Any = operation(
     "eye",
     "eye",
     typed=lambda size: diag.on(Value(ONE, (axis_of(size, "eye"),))),
@@ -91,7 +91,6 @@ operation(
     recognise=lambda e: (
         [Value(length(e.axes[0]))] if isinstance(e, diag) and e.args == (1,) else None
     ),
-    latex="I",
 )
 
 
