@@ -27,9 +27,9 @@ FUNCTIONS = {
 }
 
 
-def point_of(problem):
+def point_of(problem, seed):
     """Draw a value for each variable; a symmetric matrix is positive definite."""
-    random, point = np.random.default_rng(0), {}
+    random, point = np.random.default_rng(seed), {}
     for each in problem.variables:
         axes = each.symbol.axes
         for axis in axes:
@@ -40,14 +40,14 @@ def point_of(problem):
     return {str(name): value for name, value in point.items()}
 
 
-def holds_in_jax(spec, problem, claim):
+def holds_in_jax(spec, problem, claim, seed):
     """Compare a claim with automatic differentiation of the same text."""
     left, right = claim.split(" = ")
     second, of, by = re.fullmatch(r"d(2?)(\w+)/d(\w+)", left).groups()
     by = by.removesuffix("2") if second else by
 
     def values(nudge):
-        names = point_of(problem)
+        names = point_of(problem, seed)
         if by in names:
             names[by] = names[by] + nudge
         for name, text in {**spec.get("define", {}), "E": spec["loss"]}.items():
@@ -70,7 +70,8 @@ def main(names):
         claims = {c: label for label in ("true", "false") for c in spec.pop(label)}
         problem = problem_of(load(spec))
         for claim, label in claims.items():
-            if holds_in_jax(spec, problem, claim) != (label == "true"):
+            holds = all(holds_in_jax(spec, problem, claim, seed) for seed in range(4))
+            if holds != (label == "true"):
                 print(f"{name}: JAX disagrees with the label of {claim}")
                 counts["mislabelled"] += 1
             [found] = judge(problem, [claim])
