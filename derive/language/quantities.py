@@ -120,7 +120,7 @@ class Tensor(Operation):
     @classmethod
     def over(cls, *shapes: Shape) -> Any:
         """Return the operation for operands of these shapes; call it on them."""
-        return _shaped(cls, shapes)
+        return _shaped(cls, shapes)  # type: ignore[arg-type]
 
     @classmethod
     def on(cls, *operands: Value) -> Value:

@@ -109,6 +109,8 @@ class Latex:
             return ("-" if kind == "neg" else r"\lnot ") + self._within(
                 args[0], PRODUCT
             )
+        if kind == "**" and self.notation.rank(args[0]) == 2:
+            return self._call("pow", args)  # In a book, X² is a product of matrices.
         if kind in ("T", "**"):
             raised = self.of(args[1]) if args[1:] else r"\top"
             return f"{{{self._within(args[0], ATOM)}}}^{{{raised}}}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from derive.errors import InputError
 from derive.language import Problem
@@ -77,10 +78,21 @@ class Notation:
         }
 
     def tree(self, formula: Expr | Node) -> Node:
-        if isinstance(formula, Node):
-            return self._labels.indexed(formula)
-        self._ranks |= {q.name: len(q.axes) for q in quantities(formula)}
-        return self._arranger.tree(formula)
+        if not isinstance(formula, Node):
+            self._ranks |= {q.name: len(q.axes) for q in quantities(formula)}
+            formula = self._arranger.tree(formula)
+        node = self._labels.indexed(formula)
+        inverts = node.kind == "**" and self.text(node.args[1]).startswith("-")
+        if inverts or called(node) in (op.trace, op.det, op.logdet):
+            return self._with_pow(node)
+        return node
+
+    def _with_pow(self, node: Node) -> Node:
+        """Write pow(X, 2) where X² would be read as a product of matrices."""
+        args = tuple(map(self._with_pow, node.args))
+        if node.kind == "**" and self.rank(args[0]) == 2:
+            return call("pow", *args)
+        return replace(node, args=args)
 
     def rank(self, node: Node) -> int:
         """Count the axes of a value."""

@@ -67,3 +67,10 @@ def test_a_formula_of_numbers_reads_back(seed):
 @pytest.mark.parametrize("seed", range(15))
 def test_a_formula_of_matrices_reads_back(seed):
     assert not set(misread(random_problem(seed, depth=2)))
+
+
+@pytest.mark.parametrize(
+    "loss", ["det(X*X)", "trace(X @ pow(X, 3))", "sum(pow(X, -1))"]
+)
+def test_a_power_entry_by_entry_does_not_read_back_as_a_product(loss):
+    assert not set(misread(problem_of(load(loss=loss, params="X[n,n]"))))

@@ -20,6 +20,7 @@ from derive.language.operations.matrices import (
     identity,
     inverse,
     logdet,
+    trace,
 )
 from derive.language.operations.products import (
     matmul,
@@ -58,6 +59,7 @@ __all__ = [
     "summed_to",
     "symmetric_part",
     "total",
+    "trace",
     "transpose",
     "transposed",
 ]

@@ -100,7 +100,7 @@ def _trace(a: Value) -> Value:
     return result
 
 
-operation(
+trace: Any = operation(
     "trace",
     "tr trace Tr",
     typed=_trace,
