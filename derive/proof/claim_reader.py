@@ -22,6 +22,7 @@ from derive.proof.links import link
 
 _WORDS = ("loss", "cost", "error")
 _ERRORS = (*"ELJCl", *_WORDS, *map(str.title, _WORDS), "NLL", "MSE", "CE")
+_ORDERS = {"g": 1, "H": 2, "Hessian": 2}  # Left sides for the gradient and the Hessian.
 _RATES = ("α", "η", "ε", "γ", "lr")
 
 
@@ -60,6 +61,12 @@ class Glossary:
         taken = {loose(q.name) for q in self.problem.symbols.values() if q not in idle}
         return [word for word in _RATES if loose(word) not in taken]
 
+    def left_vocabulary(self) -> Vocabulary:
+        words = self.vocabulary(with_rate=False)
+        orders = {k: v for k, v in _ORDERS.items() if k not in words.ranks}
+        ranks, applied = {**orders, **words.ranks}, {*orders, *words.applied}
+        return replace(words, ranks=ranks, applied=applied, left=True)
+
     def vocabulary(self, *, with_rate: bool) -> Vocabulary:
         problem, words = self.problem, vocabulary_of(self.problem.names(LEARNING_RATE))
         steps = {step.symbol.name: len(step.symbol.axes) for step in problem.steps[:-1]}
@@ -97,7 +104,15 @@ class ClaimReader(Settler):
         super().__init__(formula, typed, names, choices)
         self.glossary, self.problem = glossary, glossary.problem
 
+    def rank(self, name: str) -> int:
+        if name in self.names.shapes:
+            return super().rank(name)
+        return _ORDERS.get(name) or super().rank(name.replace("δ", "z"))
+
     def unknown(self, node: Node) -> Term:
+        if self.is_left and node.text in _ORDERS:
+            blanks = [node.becomes("name")] * (1 + _ORDERS[node.text])
+            return self.derivative(node.becomes("derivative", *blanks))
         step = self.problem.symbols.get(f"z{node.text[1:]}")
         if node.text.startswith("δ") and step:  # As backpropagation is taught.
             error, by = (node.becomes("name", text=text) for text in ("", step.name))
@@ -135,6 +150,16 @@ class ClaimReader(Settler):
             parts = (p for step in self.problem.steps for p in step.formula.tree.walk())
             calls = (part for part in parts if part.kind == "call" and part.args)
             found = {call.text for call in calls if call.args[0].form == argument}
+            base, indices = subscripted(node.args[0])
+            users = [
+                step.symbol.name
+                for step in self.problem.steps
+                if [q.name for q in quantities(step.expr)] == [base.text]
+            ]
+            if len(users) == 1 and node.text == f"{word}'":
+                of = node.becomes("name", text=users[0])
+                of = node.becomes("index", of, *indices, text="_") if indices else of
+                return self.derivative(node.becomes("derivative", of, node.args[0]))
             if len(found) == 1:
                 node = replace(node, text=found.pop() + node.text[len(word) :])
         return super().slope(node)

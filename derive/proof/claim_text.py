@@ -22,7 +22,6 @@ _DELTA = r"(?:δ|\\delta )(?=[A-Za-z])"
 _OPERATORS = {
     r"(grad|gradient) (?:of )?(?=[A-Za-z]\b)": "∇",
     r"(D) ?(?=[fELJ]\b)": "∇",
-    r"(H|Hess|Hessian)$": "∇²E",
 }
 _GAP = r"(?:[\s(]|\\q?quad|\\[,; ])*"
 _FOR = rf"(?:{_TEXT.format('(?:for all|for every|for|if|when)')}|\\forall|∀){_GAP}"
@@ -38,6 +37,8 @@ def sides_of(text: str) -> tuple[str, str]:
     for sign in _SIGN.finditer(text[:1000]):
         left, right = text[: sign.start()].strip(), text[sign.end() :].strip()
         if is_balanced(left):
+            if sign["arrow"]:  # As in b → b' = b - α ∂E/∂b.
+                right = re.sub(r"^[^=+\-(]{1,20}['′][^=+\-(]{0,8}=\s*", "", right)
             if left and right.strip("="):
                 return left, f"{left} {sign['by']} ({right})" if sign["by"] else right
             break

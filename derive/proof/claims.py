@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from derive.language import Problem
 from derive.language.operations import ShapeError
-from derive.language.quantities import Expr, Quantity, Shape
+from derive.language.quantities import Expr, Quantity, Shape, describe
 from derive.language.reader.choices import UNWANTED, Choices, best_reading
 from derive.language.reader.parser import parse
 from derive.language.reader.subscripts import subscripted
@@ -68,8 +68,8 @@ def read_claim(problem: Problem, left: str, right: Any, where: str) -> Claim:
     texts = Formula(f"{where}, left side", left), formula_of(right, where)
     both = sides(*texts, problem.symbols)
     glossary = Glossary(problem)
-    words = glossary.vocabulary(with_rate=False)
-    typed = parse(both.left, replace(words, left=True))
+    words = glossary.left_vocabulary()
+    typed = parse(both.left, words)
     stepped = _stepped(problem, typed)
     if both.next and not stepped:
         names = ", ".join(each.name for each in problem.parameters)
@@ -81,7 +81,9 @@ def read_claim(problem: Problem, left: str, right: Any, where: str) -> Claim:
     typed = stepped or typed
     letters = {index.text for node in typed.walk() for index in subscripted(node)[1]}
     words = glossary.vocabulary(with_rate=bool(stepped))
-    words = replace(words, indices=frozenset(x for x in letters if len(x) == 1))
+    words = replace(
+        words, indices=frozenset(x for x in letters if len(x) == 1 and x.isalpha())
+    )
     equation = _Equation(glossary, both, typed, parse(both.right, words))
     read = best_reading(equation.read, lambda each: (each.left.form, each.right.form))
 
@@ -110,6 +112,11 @@ def read_claim(problem: Problem, left: str, right: Any, where: str) -> Claim:
     if read.left.kind == "name" and read.left.text in glossary.derivatives:
         found = glossary.derivatives[read.left.text]
         return replace(claim, label=read.left.text, of=found.of, by=found.by)
+    if not claim.derived and claim.right_axes not in (claim.axes, ()):
+        shapes = f"{describe(claim.axes)}, and the right {describe(claim.right_axes)}"
+        raise both.left.error(
+            f"the left side is {shapes}; write it like {_FORMS}", typed
+        )
     return claim
 
 

@@ -82,6 +82,9 @@ class Context(ABC):
     def choose(self, at: Node, options: Mapping[T, Option]) -> T:
         return self.choices.choose(self.formula, at, options)
 
+    def rank(self, name: str) -> int:
+        return len(self.names.shapes.get(name, ()))
+
     def is_free(self, node: Node, *words: str) -> bool:
         """Say whether a node is one of these names, and the spec has none such."""
         is_word = node.kind == "name" and node.text in words

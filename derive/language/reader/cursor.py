@@ -41,7 +41,9 @@ class Cursor:
     def expect(self, kind: str, message: str = "") -> Token:
         if self.next.kind == kind:
             return self.pop()
-        if self.next.kind == "=":
+        if self.next.kind == "=" and self.names.closed:
+            message = "a claim is one equation; give each link of a chain on its own"
+        elif self.next.kind == "=":
             message = "a formula has one =, and its left side is a name; or write =="
         elif self.next.kind == "number":
             before = self.formula.text[: self.next.start].rstrip()[-12:]

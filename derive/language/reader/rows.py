@@ -30,7 +30,7 @@ def row_letters(reader: Subscripts, tree: Node) -> set[str]:
         if not indices or node.text == "[" or base.kind != "name" or name in DELTAS:
             continue
         letters = [index.text for index in indices if reader.is_letter(index)]
-        rank = len(names.shapes.get(name, ()))
+        rank = reader.rank(name)
         for index in indices:  # As in f_{y_i}.
             rows |= {inner.text for inner in subscripted(index)[1]}
         if name in names.fixed or rank == 2:
@@ -38,6 +38,8 @@ def row_letters(reader: Subscripts, tree: Node) -> set[str]:
         elif len(indices) > rank or node.text == "^" or set(letters) & unsummed:
             rows |= set(letters[:1])
     for node in tree.walk():
+        if node.kind == "sum" and _letter(node) == "x" and "x" not in names.fixed:
+            rows.add("x")  # Σ_x runs over the inputs.
         limits = {part.args[0].text for part in node.args if part.kind == "upto"}
         if limits and limits == set(reader.axes_indexed(node, _letter(node))):
             real.add(_letter(node))

@@ -29,7 +29,9 @@ def without_left_side(
     A left side such as `log(y)` or `y^2` says more than a name, and is left to be
     refused. Only a loss may be called by a square, as χ² is.
     """
-    signs = re.finditer(r"(?<![=<>!]):?=(?!=)", formula.text[:80])
+    signs = re.finditer(
+        r"(?<![=<>!]):?=(?!=)|[≡≜]|\\(equiv|triangleq)\b", formula.text[:80]
+    )
     match = next((s for s in signs if is_balanced(formula.text[: s.start()])), None)
     if not match:
         return formula, ""
@@ -85,14 +87,13 @@ def typed_trees(
         if after.kind not in ("**", "raised")
     }
     columns = {word for word in columns if word in alone or loose(word) not in numbered}
-    subscripted = (re.fullmatch(r"(?:y|yhat)([ijn])", loose(word)) for word in words)
     vocabulary = Vocabulary(
         {**dict.fromkeys({"y", "pi", *columns} - set(aliases or ()), 0), **ranks},
         functions,
         aliases or {},
         applied={*(aliases or ()), "yhat"} if books else (),
         unused=unused,
-        subscripts=frozenset("ijk").union(m[1] for m in subscripted if m),
+        subscripts="ijkn",
         books=books,
     )
     return [parse(formula, vocabulary) for formula in formulas], books

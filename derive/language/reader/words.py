@@ -75,9 +75,10 @@ class _Words:
         count = match.end() - (match[0].count("}") > match[0].count("{"))
         label = next(t.text for t in after if t.kind in ("number", "name", "raised"))
         base = word.partition("_")[0]
-        if not self.ends_in_name(base + label, len(label)):
+        number = label.partition("_")[0]  # A subscript may follow, as in a^L_j.
+        if not self.ends_in_name(base + number, len(number)):
             return None
-        marked = "[" in match[0] or "{(" in match[0]
+        marked = "[" in match[0] or "{(" in match[0] or number in ("L", "l")
         return (label, count) if marked or not self.ends_in_name(base, 0) else None
 
     def ends_in_name(self, word: str, beyond: int) -> bool:
