@@ -156,7 +156,7 @@ class ClaimReader(Settler):
                 for step in self.problem.steps
                 if [q.name for q in quantities(step.expr)] == [base.text]
             ]
-            if len(users) == 1 and node.text == f"{word}'":
+            if len(users) == 1 and node.text == f"{word}'" and self.rank(base.text) < 2:
                 of = node.becomes("name", text=users[0])
                 of = node.becomes("index", of, *indices, text="_") if indices else of
                 return self.derivative(node.becomes("derivative", of, node.args[0]))
