@@ -10,7 +10,7 @@ import numpy as np
 
 from derive.check import Check
 from derive.check.report import counted, indexed
-from derive.check.search import Search
+from derive.check.sampling import Sampler
 from derive.check.space import Array, Space
 from derive.check.suite import MOST_ENTRIES
 from derive.errors import CheckError, InputError
@@ -65,7 +65,7 @@ def _batches(problem: Problem, caller: Caller, lengths: Sequence[int]) -> list[B
     if space.entries > MOST_ENTRIES:
         raise InputError(f"code can be checked on {MOST_ENTRIES} entries at most")
     try:
-        samples = Search(space).samples()
+        samples = Sampler(space).samples()
     except CheckError as error:
         raise InputError(f"the code cannot be checked: {error}") from None
     batches = []
