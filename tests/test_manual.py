@@ -23,7 +23,12 @@ from derive.cli import main
 
 ROOT = Path(__file__).parents[1]
 TASKS = sorted((ROOT / "docs" / "tasks").glob("*.md"))
-PAGES = [*TASKS, ROOT / "docs" / "integrations.md"]
+PAGES = [ROOT / "README.md", *TASKS, ROOT / "docs" / "integrations.md"]
+ALL_PAGES = [
+    *ROOT.glob("*.md"),
+    *ROOT.glob("docs/**/*.md"),
+    *ROOT.glob("examples/*.md"),
+]
 
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\s*```text\n(.*?)^```\n)?", re.M | re.S)
 FILE = re.compile(r"# (from )?([\w./-]+\.(?:toml|py|csv))\n")
@@ -73,7 +78,7 @@ def run_command(monkeypatch, capsys):
 
 @pytest.fixture
 def folder(page, tmp_path, monkeypatch):
-    """Enter a copy of `examples/`, or for the README, the folder that holds it."""
+    """Enter a copy of `examples/` for a task, or else the folder that holds it."""
     examples = shutil.copytree(ROOT / "examples", tmp_path / "examples")
     folder = examples if page in TASKS else tmp_path
     monkeypatch.chdir(folder)
@@ -118,3 +123,31 @@ def test_an_excerpt_must_be_true_and_in_order():
     for shown in ("a 1.6", "b 2.5 of 4", "b 2.5", "b ...\na ..."):
         with pytest.raises(AssertionError):
             assert_excerpt(shown, printed)
+
+
+def anchors(page):
+    prose = BLOCK.sub("", page.read_text("utf-8"))
+    headings = re.findall(r"^#+ (.+)", prose, flags=re.M)
+    return {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
+
+
+def links(page):
+    """Yield the file and the anchor of each link within the repository."""
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text("utf-8")))
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        yield (page.parent / path if path else page).resolve(), anchor
+
+
+def test_every_link_leads_somewhere():
+    dead = [
+        (page.name, target.name, anchor)
+        for page in ALL_PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert dead == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {target for target, _ in links(ROOT / "README.md")}
+    assert {page.resolve() for page in ROOT.glob("docs/**/*.md")} <= linked

@@ -31,7 +31,9 @@ AXES = ("n", "hidden", 2)
 ARGUMENTS = {
     f.entry.spellings[0]: f.entry for f in BY_SPELLING.values() if f.entry.arity == 1
 }
-OF_POSITIVES = [n for n, entry in ARGUMENTS.items() if entry.domain[0] > -2]
+OF_POSITIVES = [
+    n for n, entry in ARGUMENTS.items() if any(d.low > -2 for d in entry.domains)
+]
 OF_POSITIVES += ["sqrt", "log2", "log10"]
 OF_REALS = [name for name in (*ARGUMENTS, *SHORTHANDS) if name not in OF_POSITIVES]
 TARGET_RANGES = ({}, {}, {"min": 0}, {"min": 0, "max": 1}, {"values": [0, 1]})
