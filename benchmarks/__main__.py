@@ -8,8 +8,9 @@ import warnings
 from importlib import import_module
 
 from benchmarks import problems
+from benchmarks.timing import summary
 
-PARTS = ("fits", "kernels", "epochs", "overheads")
+PARTS = ("fits", "awkward", "kernels", "epochs", "overheads")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
@@ -26,5 +27,10 @@ sizes = [
 ] or problems.SIZES
 
 warnings.simplefilter("ignore")  # The peers warn at the tolerances that are too loose.
-for part in args.parts:
-    import_module(f"benchmarks.{part}").run(args.models, sizes, args.targets)
+found = {
+    part: import_module(f"benchmarks.{part}").run(args.models, sizes, args.targets)
+    for part in args.parts
+}
+if {"fits", "awkward"} <= found.keys():
+    print("\nBoth tables of fits together:")
+    summary({t: found["fits"][t] + found["awkward"][t] for t in args.targets})

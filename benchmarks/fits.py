@@ -14,7 +14,6 @@ from benchmarks.timing import (
     fastest,
     heading,
     once,
-    peak_megabytes,
     row,
     side_by_side,
     summary,
@@ -26,10 +25,10 @@ TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10)
 PATIENCE = 12.0  # seconds
 
 
-def best_peer(problem, loss_of, optimum):
+def best_peer(peers, loss_of, optimum):
     """Return the fastest peer's name, time and work; no work if none gets near."""
     best, longest = None, ("", 0.0)
-    for name, solve in peer_fits.solvers(problem).items():
+    for name, solve in peers.items():
         for tolerance in TOLERANCES:
             work = partial(solve, tolerance)
             limit = 1.5 * best[1] + 0.2 if best else PATIENCE
@@ -50,51 +49,60 @@ def best_peer(problem, loss_of, optimum):
     return best or (*longest, None)
 
 
+def race(works, peers, loss_of):
+    """Return the fastest peer that gets as near the optimum as all our works do."""
+    losses = [loss_of(work().params) for work in works]
+    assert max(losses) <= min(losses) + NEAR * abs(min(losses)), losses
+    return best_peer(peers, loss_of, min(losses))
+
+
+def race_to_a_loss(trainers, problem, activation):
+    """Return a network's peer, and our works that stop at the loss which it reaches."""
+    solve, data = peer_fits.network(problem, activation), (problem.x, problem.y)
+    time, params = once(solve)
+    goal = trainers[0].loss(params, *data)
+    options = {"start": problem.params, "callback": lambda step: step.loss <= goal}
+    works = [partial(trainer.fit, *data, **options) for trainer in trainers]
+    losses = [trainers[0].loss(work().params, *data) for work in works]
+    assert max(losses) <= goal + NEAR * abs(goal), (losses, goal)
+    return ("scikit-learn lbfgs", time, solve), works
+
+
 def measure(problem, targets):
     """Return the peer, and each target's work."""
     trainers = [problems.trainer(problem.model, target) for target in targets]
-    data = problem.x, problem.y
-    options = {"start": problem.params} if problem.model in ("curve", "mlp") else {}
-
-    def loss_of(params):
-        return trainers[0].loss(params, *data)
-
     if problem.model == "mlp":
-        solve = peer_fits.network(problem)
-        time, params = once(solve)
-        goal, peer = loss_of(params), ("scikit-learn lbfgs", time, solve)
-        options["callback"] = lambda progress: progress.loss <= goal
+        return race_to_a_loss(trainers, problem, "tanh")
+    data = problem.x, problem.y
+    options = {"start": problem.params} if problem.model == "curve" else {}
     works = [partial(trainer.fit, *data, **options) for trainer in trainers]
-    losses = [loss_of(work().params) for work in works]
-    if problem.model != "mlp":
-        goal = min(losses)
-        peer = best_peer(problem, loss_of, goal)
-    assert max(losses) <= goal + NEAR * abs(goal), (losses, goal)
-    return peer, works
+    peers = peer_fits.solvers(problem)
+    return race(works, peers, lambda params: trainers[0].loss(params, *data)), works
+
+
+def report(labels, peer, works, targets, ratios):
+    """Time a cell, print its row, and add its ratios."""
+    name, time, work = peer
+    quick = [work] if work and time < SLOW else []
+    times = side_by_side(works + quick)
+    time = times.pop() if quick else time
+    for target, ours in zip(targets, times, strict=True):
+        # A peer that never arrives would give any ratio that we cared to wait for.
+        ratios[target] += [time / ours] * bool(work)
+    row(
+        *labels,
+        f"{name}, {duration(time)}" + ("" if work else ", did not get there"),
+        *(f"{'' if work else 'over '}{time / ours:.2f}×" for ours in times),
+    )
 
 
 def run(models, sizes, targets):
-    columns = "Model", "Size", "Features", "Fastest peer"
-    heading("fit", *columns, *targets, "Peak MB: ours, peer")
+    """Return each target's ratios."""
+    heading("fit", "Model", "Size", "Features", "Fastest peer", *targets)
     ratios = defaultdict(list)
     for model, size, mixed in product(models, sizes, (False, True)):
         problem = problems.problem(model, *size, mixed=mixed)
-        (name, time, peer), works = measure(problem, targets)
-        quick = [peer] if peer and time < SLOW else []
-        times = side_by_side(works + quick)
-        time = times.pop() if quick else time
-        for target, ours in zip(targets, times, strict=True):
-            # A peer that never arrives would give any ratio that we cared to wait for.
-            ratios[target] += [time / ours] * bool(peer)
-        if len(times) == 2:
-            ratios[f"{targets[1]} against {targets[0]}"].append(times[0] / times[1])
-        memory = [f"{peak_megabytes(work):.0f}" for work in works[:1] + quick]
-        row(
-            model,
-            "{:,} × {}".format(*size),
-            "mixed" if mixed else "scaled",
-            f"{name}, {duration(time)}" + ("" if peer else ", did not get there"),
-            *(f"{'' if peer else 'over '}{time / ours:.1f}×" for ours in times),
-            ", ".join(memory),
-        )
+        labels = model, "{:,} × {}".format(*size), "mixed" if mixed else "scaled"
+        report(labels, *measure(problem, targets), targets, ratios)
     summary(ratios)
+    return ratios

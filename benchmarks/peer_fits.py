@@ -75,9 +75,11 @@ def _lbfgs_on_jax(problem):
     return solve
 
 
-def network(problem):
+def network(problem, activation):
     """Return scikit-learn's L-BFGS for a fixed number of steps, from our start."""
-    peer = MLPClassifier((HIDDEN,), "tanh", solver="lbfgs", alpha=0, max_iter=1, tol=0)
+    peer = MLPClassifier(
+        (HIDDEN,), activation, solver="lbfgs", alpha=0, max_iter=1, tol=0
+    )
     peer.fit(problem.x[:1000], problem.y[:1000])
     peer.set_params(max_iter=NETWORK_ITERATIONS, warm_start=True)
 
