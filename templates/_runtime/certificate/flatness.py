@@ -53,9 +53,8 @@ class Flat:
         if layout.random:  # A network can spare some of its units.
             lost &= [involved[places].all() for places in layout.ports]
         if lost.any():
-            return not meets_margins(
-                objective.sample(SURVEYED), x, np.flatnonzero(lost)
-            )
+            sample, ports = objective.sample(SURVEYED), np.flatnonzero(lost)
+            return not meets_margins(sample, x, self._direction, ports)
         if layout.one_port or layout.random or nullity is None:
             return False
         rank = int(involved.sum()) - nullity

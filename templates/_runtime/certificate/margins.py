@@ -16,24 +16,26 @@ from .fading import port_sizes
 
 UNDERFLOW = 1e-150  # a slope so small came to its end by fading, and not at a margin
 HALVINGS = 12  # which come within 1 part in 4,000 of where a slope sets in
+NUDGE = 1e-9  # of the flat direction: what is scaled in place of an x that is 0
 
 
-def meets_margins(objective: Objective, x: Array, ports: Array) -> bool:
+def meets_margins(objective: Objective, x: Array, flat: Array, ports: Array) -> bool:
     """Scale x: no silent row's error may fall, and their slopes must set in at once."""
+    here, ray = objective.at(x), x if x.any() else NUDGE * flat
 
     def scaled_by(factor: float) -> Array:
-        task = partial(_silent_rows, objective.at(x), objective.at(factor * x), ports)
+        task = partial(_silent_rows, here, objective.at(factor * ray), ports)
         return np.asarray(objective.reduce(task, np.fmax))
 
     shrinking = 2.0 ** -np.arange(0, 60)
     factors = np.concatenate([shrinking, -shrinking[::-1], -1 / shrinking])
-    onset = None
-    for place, factor in enumerate(factors):
+    audible = []
+    for factor in factors:
         fall, slope = scaled_by(factor)
         if fall > 0:
             return False
-        onset = onset or (place if slope > 0 else None)
-    if onset is None:
+        audible.append(slope > 0)
+    if not (onset := int(np.argmax(audible))):  # never, or with no room to rest in
         return False
     silent, heard = factors[onset - 1], factors[onset]
     for _ in range(HALVINGS):
