@@ -99,7 +99,8 @@ def _answers(point: Point, directions: tuple[Array, ...], block: Block) -> Array
 
 def _rank_rises(objective: Objective, x: Array, involved: Array, rank: int) -> bool:
     """Tell whether the rows inform more directions once a parameter is rescaled."""
-    for factor, where in product(FACTORS, [*objective.layout.slices, involved]):
+    parts: list[slice | Array] = [*objective.layout.slices, involved]
+    for factor, where in product(FACTORS, parts):
         probe = x.copy()
         probe[where] = np.where(x[where] == 0, 1, x[where]) * factor
         probe = probe if objective.region is None else objective.region.clip(probe)
