@@ -46,8 +46,8 @@ def train(
     out: flags.Out = None,
     drop_missing: flags.DropMissing = False,
     robust: flags.Robust = False,
-    level: flags.Level = 0.95,
-    interval: flags.Interval = flags.Intervals.wald,
+    level: flags.Level = None,
+    interval: flags.Interval = None,
     derived: flags.Derive = None,
     test: flags.Test = None,
     save: flags.Save = None,
@@ -104,14 +104,21 @@ def train(
     look = plots.Look(
         title, xlabel, ylabel, *(each and each.value for each in (xscale, yscale, band))
     )
-    request = workbench.Request(level, interval.value, values.formulas(derived), test)
-    if by and (save or plot or request != workbench.Request()):
+    kind = {"level": level, "interval": interval and interval.value}
+    intervals: dict[str, Any] = {k: v for k, v in kind.items() if v is not None}
+    request = workbench.Request(
+        **intervals, derived=values.formulas(derived), test=test
+    )
+    if by and (save or plot or test):
         raise InputError(
-            "--by writes a table of estimates and standard errors, with --out; it "
-            "takes none of --save, --plot, --derive, --interval, --level and --test."
+            "--by writes a table with a row for each group, to --out; it takes none of "
+            "--save, --plot and --test."
         )
-    if robust and stderr is False:
-        raise InputError("--robust is a kind of standard error; leave out --no-stderr.")
+    if stderr is False and (robust or cluster or intervals):
+        raise InputError(
+            "--robust, --cluster, --level and --interval need standard errors; leave "
+            "out --no-stderr."
+        )
     if out and not by:
         raise InputError("--out is for the table of --by. Use --save for one fit.")
     if save:
@@ -157,7 +164,8 @@ def train(
         if by:
             from derive.cli.groups import train_by
 
-            train_by(job, options, out, as_json, bar)
+            asked = request if intervals or derived else None
+            train_by(job, asked, options, out, as_json, bar)
             return
         if not as_json:
             bar.say(f"{job}\n", err=False)

@@ -85,8 +85,12 @@ DropMissing = Annotated[
 Robust = Annotated[
     bool, Option("--robust", help="Standard errors that allow uneven scatter.")
 ]
-Level = Annotated[float, Option(metavar="N", help="The coverage of intervals.")]
-Interval = Annotated[Intervals, Option(help="A profile follows the loss itself.")]
+Level = Annotated[
+    float | None, _flag("N", "The coverage of intervals; 0.95 by default.")
+]
+Interval = Annotated[
+    Intervals | None, Option(help="wald by default; a profile follows the loss itself.")
+]
 BandKind = Annotated[
     Bands | None, Option(help="Add low and high: for the curve, or for a new row.")
 ]

@@ -13,14 +13,19 @@ from derive.workbench.groups import OUTCOME, fit_groups
 from derive.workbench.wording import counted
 
 if TYPE_CHECKING:
-    from derive.workbench import Job
+    from derive.workbench import Job, Request
 
 # How an earlier table begins, as CSV or as JSON.
 _EARLIER = rf'.*,{",".join(OUTCOME)}\n|\[\n.*"converged": '
 
 
 def train_by(
-    job: Job, options: Mapping[str, Any], out: Path | None, as_json: bool, bar: Bar
+    job: Job,
+    request: Request | None,
+    options: Mapping[str, Any],
+    out: Path | None,
+    as_json: bool,
+    bar: Bar,
 ) -> None:
     """Fit each group, and write the table to `out` or to standard output."""
     if out:
@@ -33,7 +38,7 @@ def train_by(
         bar.task, bar.share = f"fitted {done:,} of {count:,} groups", done / count
 
     bar.task = "fitting"
-    table = fit_groups(job, **options, progress=show)
+    table = fit_groups(job, request, **options, progress=show)
     bar.task, bar.share = "writing", None
     parts = table.json() if as_json else table.csv()
     if out:
@@ -41,7 +46,7 @@ def train_by(
     else:
         for part in parts:
             bar.say(part.removesuffix("\n"), err=False)
-    converged = int(table.fits.converged.sum())
+    converged = int(table.converged.sum())
     if not converged:
         raise CheckError("No group converged; the message of each says why.")
     account = f"{converged:,} of {counted(len(table), 'group')} converged"

@@ -20,7 +20,7 @@ def predict(
     out: flags.Out = None,
     as_json: Json = False,
     interval: flags.BandKind = None,
-    level: flags.Level = 0.95,
+    level: flags.Level = None,
     x: flags.X = None,
     column: flags.Column = None,
     drop_missing: flags.DropMissing = False,
@@ -43,6 +43,8 @@ def predict(
     from derive.workbench import files
     from derive.workbench.prediction import PREDICTIONS
 
+    if level is not None and not interval:
+        raise derive.InputError("--level is that of a band; give --interval too.")
     if out:
         as_json |= out.suffix.lower() == ".json"
         files.check_text_output(
@@ -60,7 +62,7 @@ def predict(
             read,
             drop_missing=drop_missing,
             interval=interval and interval.value,
-            level=level,
+            level=0.95 if level is None else level,
         )
         text = f"{found.json()}\n" if as_json else found.csv()
     for note in found.notes:

@@ -21,6 +21,7 @@ from derive.integrations.trainers import ModelSource, call_of, model_of, trainer
 from derive.runtime import runtime
 
 T = TypeVar("T")
+BY_ROW = ("sample_weight", "sigma", "cluster")  # options of `fit`
 MERGED = 8  # results in one task, so that no process holds a Hessian for every chunk
 LARGEST_SAMPLE = 1 << 27  # bytes that are brought to this process
 
@@ -39,9 +40,12 @@ def fit(
     settings = runtime.settings_of(model.defaults, call.options)
     known = runtime.known_values(model, settings)
     given = dict(zip((c.spoken for c in model.data), call.data, strict=True))
-    if settings.sample_weight is not None:
-        given["sample_weight"] = settings.sample_weight
-    problem = _problem(model, given, call.constants, known, persist)
+    if settings.drop_missing:
+        raise InputError(
+            "drop_missing needs the rows in one process; leave them out first, as a "
+            "Dask frame's dropna() does"
+        )
+    problem = _problem(model, given, call.constants, known, settings, persist)
     try:
         return runtime.fit_problem(problem, settings, known)
     except runtime.FitError as error:
@@ -121,12 +125,21 @@ def _problem(
     given: Mapping[str, Any],
     constants: Sequence[Any],
     known: Mapping[str, Any],
+    settings: "runtime.Settings",
     persist: bool,
 ) -> "runtime.Problem[Any]":
-    """Check the chunks where they are, and if asked keep them there."""
+    """Check the chunks where they are, and if asked keep them there.
+
+    The settings' labels of clusters become codes, which stay in this process.
+    """
     dask = require("dask", "dask")
     keep = dask.persist if persist else lambda *recipes: recipes
-    arrays, codings = aligned(given, runtime.naming_of(model, known))
+    options = {name: getattr(settings, name) for name in BY_ROW}
+    by_row = {name: value for name, value in options.items() if np.ndim(value)}
+    named = {**given, **by_row}
+    arrays, codings = aligned(named, runtime.naming_of(model, known))
+    if by_row.pop("cluster", None) is not None:
+        settings.cluster = runtime.factorize(arrays.pop().compute(), "cluster")[1]
     cuts = arrays[0].chunks[0]
     firsts = (np.cumsum(cuts) - cuts)[np.nonzero(cuts)].tolist()
     # Together, so that work which they share is done once. The workers keep them for
@@ -138,7 +151,9 @@ def _problem(
     vectors = {c.name for c in model.data if c.shape and c.name not in naming.labels}
     codings = {name: codings[name] for name in codings if name in vectors}
     naming = replace(naming, codings={**naming.codings, **codings})
-    read = partial(_read, model, constants, {**known, runtime.NAMING: naming})
+    shared = {name: value for name, value in options.items() if not np.ndim(value)}
+    known = {**known, runtime.NAMING: naming}
+    read = partial(_read, model, constants, known, shared, [*by_row])
     both = [
         dask.delayed(partial(placed, first, read, first), nout=2)(*piece)
         for first, piece in chunks
@@ -151,7 +166,8 @@ def _problem(
     if not held:
         raise InputError("sample_weight is zero in every row; some row must count")
     layout, numbers = facts[0][1]
-    whole = Distributed(layout, held, weighted=len(arrays) > len(model.data))
+    weighted = settings.sample_weight is not None or settings.sigma is not None
+    whole = Distributed(layout, held, weighted)
     return runtime.Problem(layout, whole, numbers)
 
 
@@ -171,21 +187,29 @@ def _read(
     model: "runtime.Model[Any]",
     constants: Sequence[Any],
     known: Mapping[str, Any],
+    shared: Mapping[str, Any],
+    by_row: Sequence[str],
     first: int,
     *pieces: Any,
 ) -> tuple[Any, Any]:
-    """Return checked rows as plain arrays, whose size Dask knows, and their facts."""
-    data, weights = pieces[: len(model.data)], pieces[len(model.data) :]
-    idle = bool(weights) and not np.any(weights[0])
-    weight = weights[0] if weights and not idle else None
-    problem = runtime.read(model, data, constants, weight, known)
+    """Return checked rows as plain arrays, whose size Dask knows, and their facts.
+
+    Args:
+        shared: The options that are the same for all rows.
+        by_row: The names of the options whose pieces follow those of the data.
+    """
+    own = dict(zip(by_row, pieces[len(model.data) :], strict=True))
+    settings = runtime.Settings(**shared, **own)
+    data = runtime.observed(model, pieces[: len(model.data)], settings)
+    weight = settings.sample_weight
+    idle = weight is not None and not np.any(weight)
+    problem = runtime.read(model, data, constants, None if idle else weight, known)
     table = problem.rows
     assert isinstance(table, runtime.Table)
     size = require("dask.sizeof", "dask").sizeof(list(pieces))
     counted = 0 if idle else table.count
     chunk = Chunk(first, table.length, counted, table.total, size, table.sparse)
-    shared = problem.layout, problem.constants
-    return (table.columns, table.weight), (chunk, shared)
+    return (table.columns, table.weight), (chunk, (problem.layout, problem.constants))
 
 
 def _table(layout: Any, rows: Any, chunk: Chunk) -> "runtime.Table":

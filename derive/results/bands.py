@@ -1,6 +1,6 @@
 """Confidence and prediction bands around a fitted curve, by the delta method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -8,11 +8,14 @@ import numpy as np
 from scipy import special
 
 from derive.errors import InputError
+from derive.results.anchoring import DRIFT
 from derive.results.distributions import check_level, reach
-from derive.results.evidence import Array
+from derive.results.evidence import Array, Evidence, rows_of
 
 Kind: TypeAlias = Literal["confidence", "prediction"]
 STEP = 1e-3  # standard errors; a central difference is then right to about 6 digits
+ROUNDING = 1e-14  # of a prediction
+SURVEYED = 5000  # rows, whose weights stand for those of new ones
 POSITIVE = ("poisson", "gamma", "tweedie")
 
 
@@ -26,6 +29,8 @@ class Bands:
         errors: As in `Statistics`.
         probability: The prediction is one.
         dispersion: The variance of y at a weight and a mean of 1, if that is known.
+        flat: As in `Evidence`. A prediction that changes along them has no band.
+        usual: Gives a weight for each prediction, where new rows bring none.
     """
 
     x: Array
@@ -34,6 +39,8 @@ class Bands:
     errors: str
     probability: bool
     dispersion: float | None
+    flat: Array | None = None
+    usual: Callable[[Array], Any] = np.ones_like
 
     @np.errstate(all="ignore")
     def around(
@@ -54,11 +61,35 @@ class Bands:
         if not np.isfinite(self.covariance).all():
             raise InputError(
                 "a band needs a standard error for each parameter, and this fit lacks "
-                "some; fix any parameter that the data does not determine"
+                "some; ask for them, and fix any parameter that is not identified"
             )
-        yhat, variance = predict(self.x), self._variance(predict)
+        yhat, variance = predict(self.x), self._variance(predict, self._axes())
         if kind == "prediction":
-            return self._for_new_rows(yhat, variance, level, weight)
+            low, high = self._for_new_rows(yhat, variance, level, weight)
+        else:
+            low, high = self._for_the_curve(yhat, variance, level)
+        drift = self._variance(predict, () if self.flat is None else self.flat)
+        unknown = drift > DRIFT * variance + (ROUNDING * yhat / STEP) ** 2
+        return np.where(unknown, np.nan, low), np.where(unknown, np.nan, high)
+
+    def _axes(self) -> Array:
+        """Return the axes of the covariance as rows, each one standard error long."""
+        errors = np.sqrt(self.covariance.diagonal())
+        sizes = np.where(errors > 0, errors, 1)
+        values, vectors = np.linalg.eigh(self.covariance / sizes / sizes[:, None])
+        return np.asarray(errors * (vectors * np.sqrt(values.clip(0))).T)
+
+    def _variance(
+        self, predict: Callable[[Array], Array], axes: Iterable[Array]
+    ) -> Any:
+        """Add up the prediction's variance along some axes."""
+        x = self.x
+        changes = (predict(x + STEP * each) - predict(x - STEP * each) for each in axes)
+        return sum((change / (2 * STEP)) ** 2 for change in changes)
+
+    def _for_the_curve(
+        self, yhat: Array, variance: Array, level: float
+    ) -> tuple[Array, Array]:
         half = reach(level, self.df) * np.sqrt(variance)
         # On the scale of the link, as for a GLM, a band stays within what is possible.
         if self.probability:
@@ -69,15 +100,6 @@ class Bands:
             factor = np.exp(np.nan_to_num(half / yhat))
             return yhat / factor, yhat * factor
         return yhat - half, yhat + half
-
-    def _variance(self, predict: Callable[[Array], Array]) -> Any:
-        """Add up the prediction's variance along each axis of the covariance."""
-        errors = np.sqrt(self.covariance.diagonal())
-        sizes = np.where(errors > 0, errors, 1)
-        values, vectors = np.linalg.eigh(self.covariance / sizes / sizes[:, None])
-        steps = STEP * errors * (vectors * np.sqrt(values.clip(0))).T
-        changes = (predict(self.x + step) - predict(self.x - step) for step in steps)
-        return sum((change / (2 * STEP)) ** 2 for change in changes)
 
     def _for_new_rows(
         self, yhat: Array, variance: Array, level: float, weight: Any
@@ -92,15 +114,38 @@ class Bands:
             return np.ceil(low) * (yhat > 0), np.ceil(high) * (yhat > 0)
         if self.dispersion is None:
             raise InputError(
-                "a prediction band needs the loss mse, poisson or gamma; with another, "
-                "ask for a confidence band"
+                "a prediction band needs the loss mse, poisson or gamma, with no "
+                "penalty and one number for y; otherwise ask for a confidence band"
             )
-        if weight is None and self.errors == "sigma":
-            raise InputError("a prediction band needs sigma, the new rows' error bars")
-        noise = self.dispersion / (1.0 if weight is None else weight)
+        weight = np.asarray(self.usual(yhat) if weight is None else weight, float)
+        if weight.shape not in ((), (1,), np.shape(yhat)) or (weight < 0).any():
+            raise InputError(
+                "give the new rows one weight or sigma for all, or one each, and none "
+                "below 0"
+            )
+        noise = self.dispersion / weight
         if self.errors == "gamma":
             shape = 1 / (noise + variance / yhat**2)
             low, high = (yhat * special.gammaincinv(shape, p) / shape for p in tails)
             return low, high
         half = reach(level, self.df) * np.sqrt(variance + noise)
         return yhat - half, yhat + half
+
+
+@np.errstate(all="ignore")
+def precision_of(sigma: Any) -> Array:
+    """Return the weights that error bars stand for. A negative one stays negative."""
+    return np.asarray(np.copysign(np.asarray(sigma, float) ** -2, sigma))
+
+
+def usual_weight(evidence: Evidence, yhat: Array) -> Any:
+    """Interpolate the variance of y between the fitted rows, by their predictions."""
+    objective = evidence.objective
+    if not objective.rows.weighted:
+        return 1.0
+    table = objective.rows.sample(SURVEYED)
+    rows = rows_of(objective.at(evidence.x), table.take(range(table.length)))
+    counted = rows.weight > 0
+    heights, which = np.unique(rows.yhat[counted], return_inverse=True)
+    variances = np.bincount(which, 1 / rows.weight[counted]) / np.bincount(which)
+    return 1 / np.interp(yhat, heights, variances)

@@ -40,11 +40,11 @@ class Basis:
     dispersion: float | None
     sandwich: bool
 
-    def bands(self, x: Array, covariance: Array) -> Bands:
+    def bands(self, x: Array, covariance: Array, flat: Array | None) -> Bands:
         covariance = np.array(covariance, float)
         covariance[self.held] = covariance[:, self.held] = 0
-        df = self.df or inf
-        return Bands(x, covariance, df, self.errors, self.probability, self.dispersion)
+        noise = self.errors, self.probability, self.dispersion
+        return Bands(x, covariance, self.df or inf, *noise, flat)
 
 
 def basis_of(evidence: Evidence, statistics: Statistics) -> Basis:

@@ -64,7 +64,9 @@ class Comparison:
                 f"{self.test} test: {symbol}({df}) = {self.statistic:.5g}, "
                 f"p = {self.p:.4g}"
             )
-        if self.delta_aic is not None:
+        if self.delta_aic is not None and abs(self.delta_aic) < ROUNDING:
+            lines.append("change in AIC: none")
+        elif self.delta_aic is not None:
             better = self.fits[self.delta_aic < 0]["name"]
             lines.append(f"change in AIC: {self.delta_aic:+.4g}, in favour of {better}")
         return "\n".join([*lines, *map(wrapped, self.notes)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf, isclose, nan
 from typing import Any, NamedTuple, TypeAlias
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 import derive
 from derive.errors import InputError
+from derive.results.anchoring import anchors_of
 from derive.runtime import runtime
 
 Array: TypeAlias = NDArray[Any]
@@ -44,6 +45,8 @@ class Evidence:
     Attributes:
         uncertainty: None where standard errors were declined or are out of reach.
         mismatch: Says so if these are not the rows of the fit.
+        flat: In what `anchored` returns, the directions that the data do not
+            determine. Each row is about as long as a standard error.
     """
 
     fit: runtime.Fit[Any]
@@ -52,6 +55,7 @@ class Evidence:
     settings: runtime.Settings
     uncertainty: runtime.Uncertainty | None
     mismatch: str = ""
+    flat: Array | None = None
 
     @property
     def model(self) -> runtime.Model[Any]:
@@ -103,6 +107,34 @@ class Evidence:
             return self.uncertainty.rank
         return None if self.fit.redundant else int((~self.held).sum())
 
+    @cached_property
+    @np.errstate(all="ignore")
+    def anchored(self) -> Evidence:
+        """The same with enough redundant entries held, where that can be done."""
+        fit, objective, x = self.fit, self.objective, self.x
+        if not (fit.redundant and self.uncertainty):
+            return self
+        involved = np.flatnonzero(np.isnan(self.stderr) & ~self.held)
+        if not (found := len(involved) and anchors_of(objective, x, involved)):
+            return self
+        anchors, flat, curvatures = found
+        held = np.isin(np.arange(len(x)), anchors)
+        objective = replace(
+            objective, region=runtime.holding(objective.region, held, x)
+        )
+        minimum = _Minimum(x, True, None, _record(fit).smooth)
+        uncertainty = runtime.covariance_of(objective, minimum, self.settings)
+        free = ~(held | self.held)
+        if not (free.any() and np.isfinite(uncertainty.variances[free]).all()):
+            return self
+        flat *= np.sqrt(np.min((uncertainty.variances * curvatures)[free]))
+        return replace(self, objective=objective, uncertainty=uncertainty, flat=flat)
+
+    @property
+    def counted(self) -> Evidence:
+        """The same, anchored if its parameters cannot otherwise be counted."""
+        return self.anchored if self.rank is None and not self.penalised else self
+
     @property
     def rows(self) -> int:
         """How many rows count."""
@@ -122,6 +154,10 @@ class Evidence:
         """Add up a function of the blocks of a plain target."""
         task = partial(_of_rows, by_block, self.objective.at(self.x))
         return self.objective.rows.reduce(task)
+
+
+def _record(fit: Any) -> Any:
+    return getattr(fit, "_record", runtime.UNRECORDED)
 
 
 def _of_rows(by_block: Callable[[Rows], Any], point: Any, block: runtime.Block) -> Any:
@@ -152,7 +188,7 @@ def evidence_of(
     trainer: Any = sys.modules[type(fit.params).__module__]
     if not isinstance(fit, runtime.Fit):  # A generated folder has its own runtime.
         trainer = derive.build(trainer.SPEC)
-    model, record = trainer._MODEL, getattr(fit, "_record", runtime.UNRECORDED)
+    model, record = trainer._MODEL, _record(fit)
     given = inspect.signature(trainer.fit).bind(*data, **named).arguments
     again = {n: v for n, v in given.get("options", {}).items() if v is not None}
     for name in again.keys() - BY_ROW:
@@ -175,7 +211,7 @@ def evidence_on(
     fit: Any, problem: runtime.Problem[Any], settings: runtime.Settings, *, stderr: bool
 ) -> Evidence:
     """Join a fit to its rows, wherever they are."""
-    x, record = flat(fit.params), getattr(fit, "_record", runtime.UNRECORDED)
+    x, record = flat(fit.params), _record(fit)
     region = runtime.Region(*record.corners) if record.corners else None
     objective = runtime.Objective(
         problem.layout, problem.rows, problem.constants, region, record.l2

@@ -35,7 +35,7 @@ class Statistics:
 def statistics_of(evidence: Evidence) -> Statistics:
     """Return the statistics. Most need a minimum, and no penalty."""
     model, rank, rows = evidence.model, evidence.rank, evidence.rows
-    if rank is None:  # Softmax is redundant, but has a likelihood.
+    if rank is None:  # A large softmax has a likelihood all the same.
         whole = model.classifies and evidence.fit.converged and not evidence.penalised
         return Statistics(
             "", _of_likelihood(evidence) if whole and model.likelihood else {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf, isnan, nan, sqrt
 from typing import Any, Literal, TypeAlias
 
@@ -10,7 +10,8 @@ import numpy as np
 
 from derive.errors import InputError
 from derive.results import report
-from derive.results.bands import Bands, Kind
+from derive.results.anchoring import DRIFT
+from derive.results.bands import Bands, Kind, precision_of, usual_weight
 from derive.results.basis import Basis, basis_of
 from derive.results.derived import Derived, derived_of
 from derive.results.distributions import check_level, reach, two_sided
@@ -68,7 +69,8 @@ def summarise(
     quantities = [q for item in derived.items() for q in derived_of(evidence, *item)]
     estimates = np.append(evidence.x, [q.value(evidence.x) for q in quantities])
     errors = np.append(evidence.stderr, [_stderr(evidence, q) for q in quantities])
-    half = reach(level, evidence.df)
+    df = evidence.counted.df
+    half = reach(level, df)
     ends = estimates[:, None] + np.outer(errors, [-half, half])
     if interval == "profile":
         size, known = len(evidence.x), np.flatnonzero(errors > 0)
@@ -77,12 +79,12 @@ def summarise(
                 f"profile intervals are found for at most {MOST_PROFILED} parameters, "
                 f"and this fit has {size}; use Wald intervals"
             )
-        profile = Profile(evidence, half)
+        profile = Profile(evidence.anchored, half)
         for i in known[known < size]:
             ends[i] = profile.of_entry(i)
         for i in known[known >= size]:
             ends[i] = profile.of_derived(quantities[i - size])
-    chances = two_sided(estimates / errors, evidence.df)
+    chances = two_sided(estimates / errors, df)
     figures = np.column_stack([estimates, errors, ends, chances])
     names = [quantity.name for quantity in quantities]
     return Summary(level, interval, evidence, figures, names)
@@ -91,6 +93,14 @@ def summarise(
 def _stderr(evidence: Evidence, quantity: Derived) -> float:
     """Return a derived quantity's standard error, by the delta method."""
     gradient = quantity.gradient(evidence.x)
+    if np.isnan(evidence.stderr[(gradient != 0) & ~evidence.held]).any():
+        evidence = evidence.anchored
+    error = _along(evidence, gradient)
+    drift = 0 if evidence.flat is None else np.sum((evidence.flat @ gradient) ** 2)
+    return nan if drift > DRIFT * error**2 else error
+
+
+def _along(evidence: Evidence, gradient: Array) -> float:
     used = (gradient != 0) & ~evidence.held
     if used.sum() == 1:  # That needs no matrix, which a huge model lacks.
         return float(abs(gradient[used] @ evidence.stderr[used]))
@@ -139,7 +149,10 @@ class Summary:
         """What a reader must know before trusting the table."""
         found = [self._statistics.misfit] if self._statistics.misfit else []
         errors, ends = self._figures[:, 1:2], self._figures[:, 2:4]
+        lacking = np.isnan(errors) & bool(self.evidence.fit.redundant)
+        lacking[: len(self.evidence.x)] = False
         for text, cells in (
+            ("Redundant parameters leave no standard error", lacking),
             ("The data leave the interval open", np.isinf(ends)),
             ("The profile found no end", np.isnan(ends) & (errors > 0)),
         ):
@@ -149,13 +162,18 @@ class Summary:
 
     @cached_property
     def basis(self) -> Basis:
-        return basis_of(self.evidence, self._statistics)
+        return basis_of(self.evidence.counted, self._statistics)
 
     @cached_property
     def bands(self) -> Bands:
         if len(self.covariance) > runtime.LARGEST_COVARIANCE:
             raise InputError("a band needs the covariance, which is too large to form")
-        return self.basis.bands(self.evidence.x, self.covariance)
+        anchored = self.evidence.anchored
+        covariance = np.where(
+            anchored.held | anchored.held[:, None], 0, anchored.covariance
+        )
+        bands = self.basis.bands(anchored.x, covariance, anchored.flat)
+        return replace(bands, usual=partial(usual_weight, anchored))
 
     def band(
         self, *data: Any, kind: Kind = "confidence", **named: Any
@@ -164,12 +182,12 @@ class Summary:
 
         A confidence band holds the true curve, and a prediction band a new row. For
         the latter, `sigma` or `sample_weight` gives the precision of the new rows.
+        Without it, they are as precise as the fitted rows that predict the same.
         """
         fit, layout = self.evidence.fit, self.evidence.problem.layout
         weight = named.pop("sample_weight", None)
         if "sigma" in named and "sigma" not in (c.name for c in layout.model.data):
-            weight = np.asarray(named.pop("sigma"), float) ** -2
-        weight = None if weight is None else np.asarray(weight, float)
+            weight = precision_of(named.pop("sigma"))
 
         def predict(x: Array) -> Array:
             return replace(fit, params=layout.params(x)).predict(*data, **named)
@@ -203,7 +221,8 @@ class Summary:
         evidence = self.evidence
         shown = report.shown_rows(len(evidence.x), len(self._derived))
         table = report.table(evidence, self._rows(shown), self.level)
-        method = report.intervals(self.interval, evidence.df)
+        method = report.intervals(self.interval, evidence.counted.df)
+        method += "; p tests the value 0" * bool(self._derived)  # not 1, as for a ratio
         has_intervals = not np.isnan(self._figures[:, 2]).all()
         lines = [*report.statistics(self.statistics), *scores]
         lines += [f"standard errors: {self.stderr_kind}", *[method] * has_intervals]
@@ -215,7 +234,7 @@ class Summary:
 
     @cached_property
     def _statistics(self) -> Statistics:
-        return statistics_of(self.evidence)
+        return statistics_of(self.evidence.counted)
 
     def _rows(self, which: Iterable[int]) -> list[Row]:
         layout = self.evidence.problem.layout

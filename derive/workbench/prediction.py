@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from derive.errors import InputError
+from derive.results.bands import precision_of
 from derive.results.evidence import flat
 from derive.workbench.building import build_and_read, constants_of
 from derive.workbench.classes import Array, Label
@@ -134,11 +135,8 @@ def predict(
     if interval:
         # A new row has no y yet, so a formula for its weight takes the prediction.
         by_row = weighing.options(dataset, y=some)
-        weight = (
-            by_row["sigma"] ** -2.0
-            if "sigma" in by_row
-            else by_row.get("sample_weight")
-        )
+        weight = by_row.get("sample_weight")
+        weight = precision_of(by_row["sigma"]) if "sigma" in by_row else weight
         params = {p.name: np.array(saved.params[p.name]) for p in problem.parameters}
         limits = bands_of(fit, saved, flat(params)).around(
             lambda x: predicted(_shaped_like(params, x)), interval, level, weight

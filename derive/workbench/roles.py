@@ -83,6 +83,9 @@ def assign(problem: Problem, table: Table, choices: Choices) -> Roles:
     asked |= {table[name]: label for name, label in choices.reference.items()}
     free = _Free(table, found, {*ignored, weights}, {*by, *extra.values()})
     _match_by_name(problem, free)
+    vectors = [v.name for v in problem.data if takes_features(v)]
+    if len(vectors) == 1 and vectors[0] in found:  # --categorical adds to --x.
+        found[vectors[0]] += [column for column in free.rest() if column in asked]
     unasked, reasons = _take_the_rest(problem, free, asked)
     features = [c for v in problem.data if takes_features(v) for c in found[v.name]]
     categorical = {c: asked.get(c) for c in features if c in asked or c.kind == "text"}

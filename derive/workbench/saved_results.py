@@ -27,11 +27,15 @@ def load_results(path: PathLike) -> tuple[Mapping[str, float], Basis]:
 
 def bands_of(path: PathLike, saved: SavedFit, x: Array) -> Bands:
     """Return the bands of a saved fit, whose flat parameters are x."""
-    basis, covariance = _basis(path, saved), saved.results.get("covariance")
-    if covariance is None:
+    basis, source = _basis(path, saved), saved.results.get("anchored") or saved.results
+    if not isinstance(source, dict):
+        raise damaged(path, "anchored")
+    if source.get("covariance") is None:
         raise InputError(f"{path} has too many parameters to hold their covariance.")
     try:
-        return basis.bands(x, np.array(covariance, float).reshape(len(x), len(x)))
+        covariance = np.array(source["covariance"], float).reshape(len(x), len(x))
+        flat = np.array(source.get("flat", []), float).reshape(-1, len(x))
+        return basis.bands(x, covariance, flat)
     except (IndexError, TypeError, ValueError) as error:
         raise damaged(path, "covariance") from error
 

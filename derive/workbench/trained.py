@@ -135,6 +135,9 @@ class Trained:
         """Write the fit for `predict` and `compare`."""
         job, results = self.job, self.as_dict()
         del results["history"]
+        if (flat := self.summary.evidence.anchored.flat) is not None:
+            covariance = self.summary.bands.covariance.tolist()
+            results["anchored"] = {"covariance": covariance, "flat": flat.tolist()}
         fit = saved.SavedFit(
             model=job.problem.name,
             spec=job.problem.spec.table,

@@ -17,7 +17,7 @@ from .data.labels import Encoded, factorize, placed
 from .data.sizes import sizes_of
 from .derivatives.design import apply, pull
 from .derivatives.objective import Objective
-from .derivatives.region import Region, penalty_weights, region_of
+from .derivatives.region import Region, holding, penalty_weights, region_of
 from .derivatives.tasks import total, weighed
 from .evaluate import LARGEST_HESSIAN, prepare
 from .fitting import fit_problem, known_values
@@ -75,6 +75,7 @@ __all__ = [
     "naming_of",
     "sizes_of",
     "fit_problem",
+    "holding",
     "identifier",
     "is_sparse",
     "known_values",

@@ -202,3 +202,20 @@ class TestFramesAndLabels:
         assert fit("linear", x, same).converged
         with pytest.raises(ValueError, match="different indexes"):
             fit("linear", x, frame.y.sort_values())
+
+
+@pytest.mark.usefixtures("in_this_process")
+@pytest.mark.parametrize("names", [["sigma"], ["cluster"], ["sigma", "cluster"]])
+def test_error_bars_and_clusters_give_the_errors_of_one_process(names):
+    rng = np.random.default_rng(0)
+    x, sigma = rng.normal(size=(sum(CUTS), 2)), rng.uniform(1, 3, sum(CUTS))
+    y = x[:, 0] + sigma * rng.normal(size=len(x))
+    columns = {"sigma": sigma, "cluster": rng.choice(list("abcdefgh"), len(x))}
+    given = {name: columns[name] for name in names}
+    lazy = {name: chunked(values) for name, values in given.items()}
+    found = fit("linear", chunked(x), y, stderr=True, **lazy)
+    expected = trainer_for("linear").fit(x, y, stderr=True, **given)
+    np.testing.assert_allclose(found.params.w, expected.params.w, rtol=1e-6)
+    np.testing.assert_allclose(found.covariance, expected.covariance, rtol=1e-6)
+    with pytest.raises(ValueError, match="dropna"):
+        fit("linear", chunked(x), y, drop_missing=True)

@@ -89,3 +89,36 @@ def test_labels_and_categories_keep_their_names_in_every_group(command, write):
     assert [fit["w[arm=t]"] for fit in fits] == approx([1, 4])
     line = "train --model m[arm] --params m[arm] --loss mse data.csv --by g --json"
     assert [fit["m[t]"] for fit in command(line).json] == approx([2, 7])
+
+
+def test_a_group_that_loses_every_row_is_still_reported(command, plate):
+    plate.loc[plate["column"] == 10, "y"] = np.nan
+    plate.to_csv("data.csv", index=False)
+    fits = command(f"{DECAY} --by column --drop-missing --json").json
+    assert [fit["converged"] for fit in fits] == [True, False, True]
+    assert (fits[1]["column"], fits[1]["rows"], fits[1]["k"]) == (10, 0, None)
+    assert "lacks a value" in fits[1]["message"]
+
+
+def test_each_group_has_the_intervals_and_quantities_of_its_own_fit(command, plate):
+    flags = "--sigma w --derive area=a/k --interval profile --level 0.5 --json"
+    last = command(f"{DECAY} --by column {flags}").json[-1]
+    plate[plate["column"] == 15].to_csv("data.csv", index=False)
+    for name, *figures, _ in map(
+        dict.values, command(f"{DECAY} {flags}").json["table"]
+    ):
+        found = [last[name + end] for end in ("", "_stderr", "_low", "_high")]
+        assert found == approx(figures, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{DECAY} --by column --plot fits.png",
+        f"{DECAY} --no-stderr --interval profile",
+        "predict fit.json data.csv --level 0.9",
+    ],
+)
+def test_a_flag_that_could_have_no_effect_is_refused(command, line):
+    result = command(line)
+    assert result.code == 2 and line.split()[-2] in result.err

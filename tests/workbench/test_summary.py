@@ -70,8 +70,10 @@ def test_error_bars_are_remembered_and_taken_as_given(decay):
     likelihood = stats.norm.logpdf(Y, fit.predict(T), sigma).sum()
     assert result.statistics["aic"] == approx(4 - 2 * likelihood)
     assert "larger than the error bars allow" in str(result)
-    with pytest.raises(InputError, match="needs sigma"):
-        result.band([1.0], kind="prediction")
+    as_fitted = result.band(T, kind="prediction", sigma=sigma)
+    assert np.array(result.band(T, kind="prediction")) == approx(np.array(as_fitted))
+    with pytest.raises(InputError, match="none below 0"):
+        result.band([1.0], kind="prediction", sigma=-1.0)
     low, high = result.band([100.0], kind="prediction", sigma=2.0)
     assert high - low == approx(4 * stats.norm.ppf(0.975))
 
@@ -219,3 +221,13 @@ def test_nested_likelihoods_get_a_ratio_test(build, sample):
 def test_wrong_requests_are_refused(decay, options, request_, said):
     with pytest.raises(InputError, match=said):
         derive.summary(decay.fit(T, Y, **options), T, Y, **request_)
+
+
+def test_a_prediction_band_does_not_depend_on_the_unit_of_the_weights(decay):
+    bands = [
+        derive.summary(decay.fit(T, Y, sample_weight=unit * T, stderr=True), T, Y).band(
+            [1.0, 5.0], kind="prediction"
+        )
+        for unit in (1, 1e6)
+    ]
+    assert np.array(bands[0]) == approx(np.array(bands[1]))

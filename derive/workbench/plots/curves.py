@@ -94,8 +94,6 @@ def _band(
     if wanted and scene.fit.converged:
         # A band that nobody asked for is left out where there is none.
         with suppress(*[InputError] * (asked is None)):
-            if kind == "prediction" and scene.table.weight is not None:
-                raise InputError("Rows with weights share no prediction band.")
             low, high = scene.summary.bands.around(heights, kind, level)
     for k, limits in enumerate(zip(low.T, high.T, strict=True)):
         colour = style.of_group(k)["color"] if count > 1 else style.FITTED

@@ -120,7 +120,9 @@ def _suitable(scene: Scene, *, moving: bool) -> list[str]:
         if two_classes and scene.evidence.model.probability and not pictured:
             return ["calibration", "roc"]
     second = "residuals" if has_residuals and not scene.moves else "loss"
-    return ["data", second, "surface"]
+    # Along a redundancy the surface is level, and only a path on it shows anything.
+    level = scene.fit.redundant and not (scene.descends or moving)
+    return ["data", second] if level else ["data", second, "surface"]
 
 
 def _stacked(scene: Scene, panels: Sequence[str]) -> bool:
