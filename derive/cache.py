@@ -60,6 +60,12 @@ def cached_problem(spec: Spec) -> "Problem":
     return cast("Problem", Outline(spec, _cached([vars(spec)], read)))
 
 
+def cached_answer(spec: Spec, question: list[Any], answer: Callable[[], bool]) -> bool:
+    """Return a fact about a spec's formulas, without SymPy if it was asked before."""
+    text = _cached([vars(spec), "answer", question], lambda: stamped(f"{answer()}\n"))
+    return "True" in text.splitlines()
+
+
 def _cached(key: list[Any], make: Callable[[], str]) -> str:
     """Return a stamped text. A cache that cannot be used is passed over."""
     name = hashlib.sha256(json.dumps([tool_digest(), *key]).encode()).hexdigest()[:32]

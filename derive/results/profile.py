@@ -62,7 +62,7 @@ class Profile:
         x = self.evidence.x
         entries = np.flatnonzero((derived.gradient(x) != 0) & ~self.evidence.held)
         if len(entries) == 1:  # A monotone function carries the interval over.
-            first, last = np.clip(self.of_entry(entries[0]), -FAR, FAR)
+            first, last = np.clip(self.of_entry(int(entries[0])), -FAR, FAR)
             at = np.arange(len(x)) == entries[0]
             steps = np.sort([*np.linspace(first, last, 20), x[entries[0]]])
             values = np.array([derived.value(np.where(at, step, x)) for step in steps])

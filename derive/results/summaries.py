@@ -81,7 +81,7 @@ def summarise(
             )
         profile = Profile(evidence.anchored, half)
         for i in known[known < size]:
-            ends[i] = profile.of_entry(i)
+            ends[i] = profile.of_entry(int(i))
         for i in known[known >= size]:
             ends[i] = profile.of_derived(quantities[i - size])
     chances = two_sided(estimates / errors, df)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import derive
 from derive.errors import InputError
-from derive.workbench.files import PathLike
-from derive.workbench.tables import ReadOptions, Table, read_table
+from derive.workbench.tables import Data, ReadOptions, Table, read_table
 from derive.workbench.wording import listed
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def build_and_read(
-    spec: Source, keys: Mapping[str, Any], data: PathLike, read: ReadOptions | None
+    spec: Source, keys: Mapping[str, Any], data: Data, read: ReadOptions | None
 ) -> tuple[Problem, Trainer, Table]:
     """Return a spec's problem and checked trainer, and a file's table."""
     with ThreadPoolExecutor(1) as pool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from derive.cache import cached_answer
 from derive.errors import InputError
 from derive.runtime import runtime
 from derive.workbench.wording import listed
@@ -93,7 +94,7 @@ def classes_of(
     if not text:
         pairs = [codes] if len(codes) == 2 else []
         signs = free and name == "y" and np.isin(values, (-1, 0, 1)).all()
-        if signs and not _is_polynomial(problem):  # which loads SymPy
+        if signs and not _is_polynomial(problem):
             pairs = [(0, 1), (-1, 1)]
         for pair in pairs:
             if ((values == pair[0]) | (values == pair[1])).all():
@@ -182,6 +183,17 @@ def _coded(
     return Classes(list(labels), [float(code) for code in codes], cut)
 
 
+def _remembered(question: Callable[..., bool]) -> Callable[..., bool]:
+    """Keep the answers about a problem's loss, since SymPy takes long to import."""
+
+    def asked(problem: Problem, *values: Any) -> bool:
+        key = [question.__name__, *values]
+        return cached_answer(problem.spec, key, lambda: question(problem, *values))
+
+    return asked
+
+
+@_remembered
 def _ties(problem: Problem, yhat: float, codes: Sequence[float]) -> bool:
     """Tell whether the error at this prediction is the same for both classes."""
     import sympy
@@ -199,6 +211,7 @@ def _ties(problem: Problem, yhat: float, codes: Sequence[float]) -> bool:
     return bool(first == second and not first.has(sympy.nan, sympy.zoo, sympy.oo))
 
 
+@_remembered
 def _is_polynomial(problem: Problem) -> bool:
     """Tell a loss such as the squared error, to which 0 and 1 are mere quantities."""
     error, yhat = problem.error.expr, problem.yhat.symbol

@@ -27,7 +27,9 @@ def scores(
     predicted = classes.predicted(yhat) if classes else None
     if classes and predicted is not None:
         observed = classes.observed(np.asarray(y))
-        found = {"accuracy": np.average(predicted == observed, weights=weights)}
+        found: dict[str, float] = {
+            "accuracy": np.average(predicted == observed, weights=weights)
+        }
         if probability:
             chances = _chances(yhat, len(classes.labels))[range(len(y)), observed]
             found["log_loss"] = np.average(

@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import curve_fit
 
@@ -94,10 +95,10 @@ def test_rows_that_the_formula_weighs_by_zero_do_not_count(build, rng):
     np.testing.assert_allclose(inside.fit(x, y, v=v, stderr=True).covariance, expected)
 
 
-def test_no_hessian_is_formed_for_errors_that_softmax_cannot_have(
+def test_no_hessian_is_formed_for_errors_that_a_wide_softmax_cannot_have(
     build, rng, monkeypatch
 ):
-    x, y = rng.normal(size=(400, 2)), np.arange(400) % 20
+    x, y = rng.normal(size=(400, 2)), np.arange(400) % 40
     fit = build("softmax").fit(x, y)
     for method in ("mean", "taylor"):
         monkeypatch.delattr(runtime.Objective, method)
@@ -159,3 +160,10 @@ def test_levels_within_clusters_cost_no_degrees_of_freedom(build, rng):
     plain = np.linalg.norm(dx * (dy - fit.params.w * dx)) / (dx @ dx)
     assert fit.stderr.w == pytest.approx(plain * np.sqrt(60 / 59 * 119 / 118))
     assert np.isnan(fit.stderr.a).all()
+
+
+@pytest.mark.parametrize("option", ["sigma", "cluster"])
+def test_a_series_in_another_order_is_not_paired_by_position(build, rng, option):
+    rows = pd.DataFrame(rng.uniform(1, 2, size=(9, 3)), columns=["a", "y", option])
+    with pytest.raises(ValueError, match="different indexes"):
+        build("linear").fit(rows[["a"]], rows.y, **{option: rows[option][::-1]})

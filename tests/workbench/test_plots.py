@@ -134,7 +134,7 @@ def test_a_fit_that_began_at_its_minimum_shows_the_valley(build, tmp_path):
 def test_classes_along_one_input_do_not_hide_one_another(build):
     x, y = np.arange(9.0), [0, 1, 0, 1, 2, 0, 1, 2, 2]
     axes = plot(build("softmax").fit(x[:, None], y), x[:, None], y, panels="data").axes
-    assert len({points.get_offsets()[0, 1] for points in axes[0].collections}) == 3
+    assert len({points.get_offsets()[0, 1] for points in axes[0].collections[:3]}) == 3
 
 
 def test_the_surface_passes_over_a_parameter_without_effect(build, sample):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import derive.cache
 from derive.runtime import runtime
 
 DECAY = '--model "a*exp(-k*t)" --loss mse --params a,k'
@@ -246,6 +247,20 @@ for line, heavy in (
     app(line.split(), standalone_mode=False)
     assert not heavy & set(sys.modules), heavy & set(sys.modules)
 """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_repeated_fit_of_classes_does_not_load_sympy(command, write, sample):
+    write({"a": sample[0], "y": np.where(sample[3], "yes", "no")})
+    assert command("train logistic data.csv").code == 0
+    script = """
+import sys
+from derive.cli import app
+app(["train", "logistic", "data.csv"], standalone_mode=False)
+assert "sympy" not in sys.modules
+"""
+    derive.cache.build("logistic")  # The fixture's own is kept under another key.
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert done.returncode == 0, done.stderr
 

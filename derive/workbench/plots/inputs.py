@@ -96,5 +96,5 @@ def curves_of(inputs: Sequence[Input]) -> Curves | None:
     _, firsts, groups = np.unique(cells, return_index=True, return_inverse=True, axis=0)
     if len(firsts) > min(MOST_CURVES, len(cells) / FEWEST_POINTS):
         return None
-    names = [", ".join(each.of_row(row) for each in others) for row in firsts]
+    names = [", ".join(each.of_row(row) for each in others) for row in firsts.tolist()]
     return Curves(along, groups.ravel(), names, ", ".join(each.name for each in others))

@@ -30,9 +30,8 @@ class Across:
     def grid(self) -> tuple[Array, Array]:
         """Return values along a curve, and where they are drawn: NaN in the break."""
         if not self.zero:
-            values = (np.geomspace if self.log else np.linspace)(
-                self.low, self.high, POINTS
-            )
+            span = self.low, self.high, POINTS
+            values = np.geomspace(*span) if self.log else np.linspace(*span)
             return values, values
         values = np.geomspace(self._below(BREAK - 0.02), self.high, POINTS)
         stub = [self._below(ZERO + 0.03), self._below(BREAK + 0.02), np.nan]

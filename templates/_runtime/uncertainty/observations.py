@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.blocks import is_sparse
 from ..data.columns import as_array, as_numbers
+from ..data.frames import check_aligned
 from ..data.labels import factorize
 from ..model import Array, Model
 from ..options import Settings
@@ -21,6 +22,9 @@ def observed(
 
     `sigma` becomes an array, with `sample_weight` its precisions, and `cluster` codes.
     """
+    if settings.sigma is not None or settings.cluster is not None:
+        named = dict(zip((column.spoken for column in model.data), data, strict=True))
+        check_aligned({"sigma": settings.sigma, "cluster": settings.cluster} | named)
     if settings.drop_missing:
         data = _complete_rows(data, settings)
     if settings.sigma is not None:
