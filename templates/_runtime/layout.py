@@ -207,6 +207,12 @@ class Layout(Generic[P]):
         return self.port_shapes == [()] and self.size <= NARROW and self.in_order
 
     @cached_property
+    def scalars(self) -> bool:
+        """Whether each entry is a port of its own, in kernels that broadcast."""
+        alone = len(self.ports) == self.size and self.in_order
+        return alone and self.model.broadcasting is not None
+
+    @cached_property
     def uses(self) -> Array:
         """In how many ports each entry of the flat vector stands."""
         return np.bincount(self.order, minlength=self.size)

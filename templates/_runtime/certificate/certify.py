@@ -9,6 +9,7 @@ from math import inf, isfinite, sqrt
 
 import numpy as np
 
+from ..derivatives.importance import Importance
 from ..derivatives.objective import Iterate, Objective
 from ..derivatives.rounding import EPSILON, noise_of
 from ..model import Array
@@ -42,10 +43,20 @@ def smallest_sample(objective: Objective) -> int:
     return max(ROWS_EACH * objective.layout.size, FEWEST_ROWS)
 
 
-def certify(objective: Objective, x: Array, known: Iterate | None = None) -> Verdict:
-    """Say what the point x is. `known` may bring its value and gradient."""
+def certify(
+    objective: Objective,
+    x: Array,
+    known: Iterate | None = None,
+    chosen: Importance | None = None,
+) -> Verdict:
+    """Say what the point x is. With its `known` gradient, `chosen` rows may suffice."""
     if objective.widths:
         return _at_a_kink(objective, x)
+    if known and chosen:
+        total = objective.rows.total**2 / chosen.weighted.rows.total
+        verdict = _judge(Witnesses(chosen.weighted, known, total, chosen.plain), x)
+        if verdict.converged and verdict.regular:
+            return verdict
     rows, count = objective.rows, smallest_sample(objective)
     while count * SAMPLING <= rows.count and not rows.sparse:
         known = known or objective.iterate(x)
@@ -94,6 +105,7 @@ def _judge(witnesses: Witnesses, x: Array, known: Iterate | None = None) -> Verd
         found.unit,
     )
     if found.regular:
+        verdict.regular = not objective.widths
         return verdict
     if found.step is None or not isfinite(found.value):
         verdict.end = End.SLOPE if isfinite(found.value) else End.UNDEFINED

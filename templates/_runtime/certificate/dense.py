@@ -28,8 +28,12 @@ MOVING = 1e-6  # of a step's largest share of the gain
 
 def dense_evidence(witnesses: Witnesses, x: Array) -> Evidence:
     """Make one pass, and take the matrices apart only if the point is not regular."""
-    objective, whole, total = witnesses
-    packed = objective.mean(tasks.evidence, x)
+    objective, whole, total, plain = witnesses
+    if plain is None:
+        packed = objective.mean(tasks.evidence, x)
+    else:
+        scores = plain.mean(tasks.scores, x, plain.rows.total / objective.rows.total)
+        packed = np.array((objective.mean(tasks.second_order, x), scores))
     value, gradient, hessian = objective.penalised(packed[0], x)
     if whole is not None and value < inf:
         basis, value = objective.basis, whole.value

@@ -28,11 +28,13 @@ class Witnesses(NamedTuple):
     Attributes:
         whole: The value and the gradient over all rows, if these are only some.
         total: The offset's square over g'S⁻¹g, where g and S are means.
+        plain: The same rows at their own weights, if they were weighted anew.
     """
 
     objective: Objective
     whole: Iterate | None
     total: float
+    plain: Objective | None = None
 
     def floor(self, unit: float, size: float) -> float:
         """Return the multiple of the Hessian that is added to the rows' variance.

@@ -34,6 +34,7 @@ class Verdict:
         gain: What Newton's step would gain.
         unit: The loss's own scale: the variance of the rows' slopes over their
             curvature, which is 1 for a true likelihood. NaN if nothing curves.
+        regular: Nothing is flat there, and the step is short.
         smooth: False at a minimum on a kink or on the edge of the support.
     """
 
@@ -46,6 +47,7 @@ class Verdict:
     gain: float = inf
     unit: float = nan
     smooth: bool = True
+    regular: bool = False
 
     @property
     def converged(self) -> bool:

@@ -130,10 +130,16 @@ class Table:
         chosen = ((stretch + within) * (self.count / count)).astype(np.intp)
         if self.count < self.length:
             chosen = self.counted()[chosen]
+        return self.subset(chosen)
+
+    def subset(self, chosen: Array, factors: Array | None = None) -> "Table":
+        """Return some rows, with their weights multiplied by `factors`."""
         weight = None if self.weight is None else self.weight[chosen]
-        sample = Table(self.layout, self.columns, count, weight)
+        if factors is not None:
+            weight = factors if weight is None else weight * factors
+        sample = Table(self.layout, self.columns, len(chosen), weight)
         sample._picked = chosen if self._picked is None else self._picked[chosen]
-        if count * self.layout.row_width <= COPIED or self.sparse:
+        if len(chosen) * self.layout.row_width <= COPIED or self.sparse:
             sample.columns, sample._picked = sample.select(slice(None)), None
         return sample
 

@@ -97,8 +97,10 @@ def second_order(point: Point, block: Block) -> Array:
 def evidence(point: Point, block: Block) -> Array:
     """Return what `second_order` and `scores` do, stacked, from one kernel call."""
     errors, slopes, hessian_vector = point.run("curvature", block)
-    second = _second_order(point, block, errors, slopes, hessian_vector)
-    return np.array((second, _outer(point, slopes, 0.0, _squared(block))))
+    outer = _outer(point, slopes, 0.0, _squared(block))
+    return np.array(
+        (_second_order(point, block, errors, slopes, hessian_vector), outer)
+    )
 
 
 def _second_order(
@@ -112,8 +114,34 @@ def _second_order(
     if point.layout.narrow and len(ports[0]) == 1 and not block.sparse:
         (curvature,), (slope,) = hessian_vector(1.0), slopes
         return _of_narrow(ports[0][0], curvature, slope, total(errors, block), block)
+    if point.layout.scalars and point.layout.size**2 * len(block.weight) <= JACOBIAN:
+        return _of_scalars(ports, slopes, hessian_vector, total(errors, block), block)
     hessian = _hessian(point.layout, ports, hessian_vector, block)
     return _bordered(point.layout, ports, hessian, slopes, total(errors, block), block)
+
+
+def _of_scalars(
+    ports: list[Design],
+    slopes: Sequence[Any],
+    hessian_vector: Kernel,
+    corner: float,
+    block: Block,
+) -> Array:
+    """Return what `second_order` does for a model of `scalars`, moving all at once."""
+    size = len(ports)
+    design = np.concatenate([piece for (piece,) in ports])
+    by_row, packed = (
+        np.empty((size, size + 1, len(block.weight))),
+        np.empty((size + 1,) * 2),
+    )
+    changes = hessian_vector(*np.eye(size)[:, :, None])
+    for part, change, slope in zip(by_row, changes, slopes, strict=True):
+        part[:-1], part[-1] = change, slope
+    by_row[:, :-1] *= design
+    packed[:-1] = np.matmul(by_row, (design * block.weight)[:, :, None])[..., 0]
+    packed[-1] = packed[:, -1]
+    packed[-1, -1] = corner
+    return packed
 
 
 def _of_narrow(

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..certificate.regular import SETTLED, SOUND_PIVOT
 from ..derivatives.objective import Iterate, Objective
-from ..derivatives.rounding import FLAT, grain_of, noise_of
+from ..derivatives.rounding import EXACT_PIVOT, FLAT, grain_of, least_pivot, noise_of
 from ..model import Array
 from .active_set import best_step
 from .line_search import backtrack
@@ -21,7 +21,7 @@ from .stopping import Proposal, Stopping
 ITERATIONS = 80  # enough to follow a runaway until it gains nothing, at e times a step
 # A curve can have other valleys, so only a step near the full one is trusted there.
 SHORTEST, SHORTEST_ON_A_CURVE = 1e-9, 0.2
-EXACT_PIVOT = 1e-4  # with larger ones, a direct solution needs no refinement
+CANCELLED = 0.999  # of the loss; what a larger gain leaves has lost its digits
 SLOW_STEPS = 3  # that do not halve the gain, after which a borrowed Hessian is dropped
 
 
@@ -35,9 +35,12 @@ def newton(
     """Minimise from x. A `rough` run takes its last step unseen, however long."""
     layout = objective.layout
     here = Iterate(x, *objective.taylor(x, exact=False))
-    pivot = _least_pivot(here.hessian)
-    if here.value == inf or (pivot < SOUND_PIVOT and not layout.one_port):
+    if here.value == inf:
         return Proposal(here, False)
+    # Through one port, what is flat at the start is flat by structure.
+    pivot = (
+        least_pivot(here.hessian) if layout.one_port or layout.model.quadratic else 1.0
+    )
     gauge = _gauge(here.hessian, pivot)
     direct = layout.model.quadratic and pivot > EXACT_PIVOT
     shortest, previous = SHORTEST if layout.one_port else SHORTEST_ON_A_CURVE, 0.0
@@ -51,6 +54,12 @@ def newton(
         step, gain = _direction(objective, here, gauge)
         if not 0 <= gain < inf:
             break
+        if direct and objective.region is None and gain <= CANCELLED * abs(here.value):
+            # A quadratic is its own expansion, so the new point need not be measured.
+            gradient = here.gradient + here.hessian.dot(step)
+            return Proposal(
+                Iterate(objective.move(here.x, step), here.value - gain, gradient), True
+            )
         size = abs(float((here.hessian.diagonal() * here.x).dot(here.x)))
         grain = grain_of(size)
         # The next step should shrink the gain as the last one did.
@@ -72,7 +81,7 @@ def quasi_newton(
 ) -> Proposal:
     """Minimise from x by gradients alone, keeping up a borrowed Hessian by BFGS."""
     here = Iterate(x, *objective.value_and_gradient(x), hessian)
-    gauge, previous, slow = _gauge(hessian, _least_pivot(hessian)), inf, 0
+    gauge, previous, slow = _gauge(hessian, least_pivot(hessian)), inf, 0
     grain = grain_of(abs(float((hessian.diagonal() * x).dot(x))))
     while here.value < inf and slow < SLOW_STEPS:
         step, gain = _direction(objective, here, gauge)
@@ -100,16 +109,6 @@ def _direction(objective: Objective, here: Iterate, gauge: Any) -> tuple[Array, 
         return best_step(here.gradient, hessian, here.x, objective.region)
     except np.linalg.LinAlgError:
         return here.x, inf
-
-
-def _least_pivot(hessian: Array) -> float:
-    """Return the least share of an entry's curvature that the ones before leave."""
-    try:
-        root = np.linalg.cholesky(hessian).diagonal()
-    except np.linalg.LinAlgError:
-        return 0.0
-    least: float = min((root * root / hessian.diagonal()).tolist())
-    return least if least > 0 else 0.0
 
 
 def _gauge(hessian: Array, pivot: float) -> Array | None:

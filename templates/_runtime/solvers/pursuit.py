@@ -21,6 +21,7 @@ SLACK = 100  # times its tolerance, by which a solver may misjudge what is left 
 # Of the gain left: a tail is followed so much further before it is called endless.
 FURTHER = 1e-8
 POLISHED = 1e-16  # of the unit: a gain that leaves the estimates eight digits
+UNSEEN = 1e-10  # of the unit: at a regular minimum, a gain so small is not measured
 MANY_ROWS = 100_000  # with more, a certified point has digits enough
 
 
@@ -29,11 +30,15 @@ def pursue(
 ) -> Verdict:
     """Solve, certify, and add the digits that the certificate's own step gives."""
     verdict = _certified(solver, report, objective, x, stopping)
-    cheap = objective.rows.count < MANY_ROWS
-    if verdict.converged and cheap and verdict.gain > POLISHED * verdict.unit:
-        assert verdict.step is not None
-        x = replace(objective, basis=None).move(verdict.x, verdict.step)
-        if (value := objective.value(x)) <= verdict.value + noise_of(verdict.value, 0):
+    if not (verdict.converged and verdict.gain > POLISHED * verdict.unit):
+        return verdict
+    assert verdict.step is not None
+    x = replace(objective, basis=None).move(verdict.x, verdict.step)
+    if verdict.regular and verdict.gain <= UNSEEN * verdict.unit:
+        verdict.x, verdict.value = x, verdict.value - verdict.gain
+    elif objective.rows.count < MANY_ROWS:
+        value = objective.value(x)
+        if value <= verdict.value + noise_of(verdict.value, 0):
             verdict.x, verdict.value = x, value
     return verdict
 
@@ -67,14 +72,16 @@ def _certified(
 
 
 def _verdict(objective: Objective, proposal: Proposal) -> Verdict:
-    here, finished, ahead = proposal
+    here, finished, ahead, witnesses = proposal
     if here.value == inf:
         return Verdict(here.x, inf, End.UNDEFINED)
     if not finished:
         return Verdict(here.x, here.value, End.UNFINISHED)
     if ahead is not None and (verdict := certify(objective, ahead)).value < inf:
         return verdict
-    return certify(objective, here.x, here if objective.basis is None else None)
+    return certify(
+        objective, here.x, here if objective.basis is None else None, witnesses
+    )
 
 
 def _in_vain(last: Verdict | None, verdict: Verdict) -> bool:

@@ -8,6 +8,7 @@ from math import ceil, log
 
 from ..certificate.certify import FEWEST_ROWS, ROWS_EACH, SAMPLING, smallest_sample
 from ..certificate.regular import OFFSET
+from ..derivatives.importance import by_importance
 from ..derivatives.objective import Objective
 from ..model import Array
 from .lbfgs import lbfgs
@@ -19,7 +20,7 @@ from .stopping import Proposal, Stopping
 RUNG = 3  # times the rows of the last sample, for Newton's method
 UNEVEN = 2.0  # rows differ in curvature, so a sample is worth fewer than it has
 ASIDE = 1e-3  # what a pass leaves since the Hessian is not from the very minimum
-CERTIFIED_SHARE = 128  # the certificate should need one row in so many, with room
+CERTIFIED_SHARE = 32  # the certificate should need at most one row in so many
 
 LBFGS_ROWS_EACH, LBFGS_SHARE, LBFGS_RUNG = 40, 64, 8
 LBFGS_PASSES = 4  # over all the rows: what it may spend on one sample
@@ -44,8 +45,12 @@ def newton_from_samples(
     A sample that misses a rare class or column fails, and Newton's method takes over.
     """
     layout, near, hessian, before = objective.layout, x, None, 0
-    for count in _ladder(objective):
-        sample, aside = objective.sample(count), monitor.on_sample(count)
+    sizes, chosen = _ladder(objective), None
+    for count in sizes:
+        if before and count == sizes[-1]:
+            chosen = by_importance(objective, near, count)
+        sample = chosen.weighted if chosen else objective.sample(count)
+        aside = monitor.on_sample(count)
         # One step makes up for no more than the error of the last sample, or this.
         enough = 4 * layout.size / before if before else layout.size / count / 4
         rough = stopping._replace(tolerance=enough)
@@ -59,7 +64,7 @@ def newton_from_samples(
     if hessian is not None:
         found = quasi_newton(objective, near, hessian, stopping, report)
         if found.finished or found.here.value < objective.value(x):
-            return found
+            return found._replace(witnesses=chosen)
     return Proposal(objective.iterate(x), False)
 
 

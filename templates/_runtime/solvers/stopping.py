@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..derivatives.importance import Importance
 from ..derivatives.objective import Iterate
 from ..model import Array
 
@@ -31,8 +32,10 @@ class Proposal(NamedTuple):
         here: The last point that it measured.
         finished: It met its stopping rule, or can get no lower.
         ahead: Where one more step leads, if that is too short to need measuring.
+        witnesses: Rows that the certificate may want to ask first.
     """
 
     here: Iterate
     finished: bool
     ahead: Array | None = None
+    witnesses: Importance | None = None

@@ -12,7 +12,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..derivatives.objective import Objective
+from ..derivatives.objective import SURVEYED, Objective
+from ..derivatives.rounding import EXACT_PIVOT, least_pivot
 from ..model import Array
 from ..options import Settings
 from ..result import Uncertainty
@@ -145,7 +146,9 @@ def _bread(
         return Levels(objective, x, free, pattern)
     if large:
         raise NoFigure(f"this loss allows at most {LARGEST_COVARIANCE} parameters")
-    objective = objective.whitened(x)
+    sample = objective.sample(SURVEYED + ROWS_EACH * len(x))
+    if least_pivot(sample.taylor(x, exact=False).hessian) < EXACT_PIVOT:
+        objective = objective.whitened(x)
     wide = None if squares else widened(replace(objective, l2=None), x, outcome.smooth)
     bent = not (squares or objective.layout.one_port or known[free].all())
     return Dense(objective, x, free, wide, bent)
