@@ -136,7 +136,10 @@ def _examine(
     objective = witnesses.objective
     if not np.isfinite(scores[loose][:, loose]).all():
         return
-    forward = np.asarray if objective.basis is None else objective.basis.forward
+
+    def forward(step: Array) -> Array:
+        return step if objective.basis is None else objective.basis.forward(step)
+
     curvature = _Spectrum(hessian, loose)
     if curvature.values.min(initial=0.0) < -curvature.rounding:
         least = curvature.vectors[:, 0] / sqrt(-curvature.values[0])

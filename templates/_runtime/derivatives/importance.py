@@ -20,11 +20,11 @@ from .tasks import Point
 
 # By so much must an even sample be worth fewer rows than it has, for a pass to pay.
 UNEVEN = 8
-SURVEYED = 4000  # rows, to tell that
+SURVEYED = 8000  # rows, which show that for events as rare as 1 in 2,000
 
 
 class Importance(NamedTuple):
-    """The rows that were drawn: `weighted` to stand for all, and `plain` as they are."""
+    """The rows drawn: `weighted` to stand for all, and `plain` as they are."""
 
     weighted: Objective
     plain: Objective
@@ -35,7 +35,7 @@ def by_importance(objective: Objective, x: Array, count: int) -> Importance | No
     rows, point = objective.rows, objective.at(x)
     if not (isinstance(rows, Table) and objective.layout.port_shapes == [()]):
         return None
-    survey = objective.sample(min(count // 4, SURVEYED))
+    survey = objective.sample(min(rows.count // 8, SURVEYED))
     sums, squares = survey.reduce(partial(_moments, point)) / survey.rows.count
     if not (squares > UNEVEN * sums**2).any() or not (sums > 0).all():
         return None
@@ -62,7 +62,7 @@ def _moments(point: Point, block: Block) -> Array:
 
 
 def _drawn(point: Point, scale: Array, block: Block) -> list[tuple[Array, Array]]:
-    """Draw systematically: a row is taken when the running sum of chances turns over."""
+    """Take a row whenever the running sum of the chances passes a whole number."""
     chances = np.fmin(scale @ _sizes(point, block), 1)
     turns = np.floor(np.cumsum(chances) + block.rows[0] * GOLDEN % 1)
     taken = np.flatnonzero(np.diff(turns, prepend=0))

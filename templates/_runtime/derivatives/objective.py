@@ -215,7 +215,7 @@ class Objective:
 
     def first_bad_row(self, x: Array) -> int | None:
         """Return the first row whose error or slope is not finite at x."""
-        found = self.rows.reduce(partial(_first_bad_row, self.at(x)), np.fmin)
+        found: float = self.rows.reduce(partial(_first_bad_row, self.at(x)), np.fmin)
         return None if np.isnan(found) else int(found)
 
 

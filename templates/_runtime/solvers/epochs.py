@@ -56,8 +56,9 @@ class Epochs:
             return self._update(x, gradient, rate)
         objective, table = self.objective, self.objective.rows
         assert isinstance(table, Table)
-        shuffled = self._random.permutation if self.settings.shuffle else np.asarray
-        order = shuffled(table.counted())
+        order = np.asarray(table.counted())
+        if self.settings.shuffle:
+            order = self._random.permutation(order)
         mean_weight = table.total / table.count
         if self._plain(table):
             return self._by_row(x, table, order, mean_weight, rate)

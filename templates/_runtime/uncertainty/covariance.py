@@ -12,7 +12,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..derivatives.objective import SURVEYED, Objective
+from ..certificate.certify import smallest_sample
+from ..derivatives.objective import Objective
 from ..derivatives.rounding import EXACT_PIVOT, least_pivot
 from ..model import Array
 from ..options import Settings
@@ -89,7 +90,8 @@ def _uncertainty(
     if settings.cluster is not None:
         # The clusters say nothing about these, and lose nothing to them, as in fixest.
         nested = by_row.nested_entries(objective, settings.cluster) & free
-        known, spare = known & ~nested, min(spare + max(nested.sum() - 1, 0), count - 1)
+        known = known & ~nested
+        spare = min(spare + max(int(nested.sum()) - 1, 0), count - 1)
         spread, clusters = bread.clustered(settings.cluster, known)
         if clusters < 2:
             raise NoFigure("there is only one cluster")
@@ -146,7 +148,7 @@ def _bread(
         return Levels(objective, x, free, pattern)
     if large:
         raise NoFigure(f"this loss allows at most {LARGEST_COVARIANCE} parameters")
-    sample = objective.sample(SURVEYED + ROWS_EACH * len(x))
+    sample = objective.sample(smallest_sample(objective))
     if least_pivot(sample.taylor(x, exact=False).hessian) < EXACT_PIVOT:
         objective = objective.whitened(x)
     wide = None if squares else widened(replace(objective, l2=None), x, outcome.smooth)

@@ -66,7 +66,8 @@ def inverse_of(
 
 
 def _sizes(diagonal: Array) -> Array:
-    return np.sqrt(np.where(np.abs(diagonal) > TINY, np.abs(diagonal), 1))
+    sizes: Array = np.sqrt(np.where(np.abs(diagonal) > TINY, np.abs(diagonal), 1))
+    return sizes
 
 
 def shifting_entries(objective: Objective, x: Array, free: Array) -> Array:
