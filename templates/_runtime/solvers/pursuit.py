@@ -1,7 +1,6 @@
 """A solver's proposals, put to the certificate until one stands or it is hopeless."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from math import inf
 from typing import TypeAlias
 
@@ -30,13 +29,13 @@ def pursue(
 ) -> Verdict:
     """Solve, certify, and add the digits that the certificate's own step gives."""
     verdict = _certified(solver, report, objective, x, stopping)
-    if not (verdict.converged and verdict.gain > POLISHED * verdict.unit):
+    if not verdict.converged or verdict.step is None:
         return verdict
-    assert verdict.step is not None
-    x = replace(objective, basis=None).move(verdict.x, verdict.step)
+    x = verdict.x + verdict.step
+    x = x if objective.region is None else objective.region.clip(x)
     if verdict.regular and verdict.gain <= UNSEEN * verdict.unit:
         verdict.x, verdict.value = x, verdict.value - verdict.gain
-    elif objective.rows.count < MANY_ROWS:
+    elif objective.rows.count < MANY_ROWS and verdict.gain > POLISHED * verdict.unit:
         value = objective.value(x)
         if value <= verdict.value + noise_of(verdict.value, 0):
             verdict.x, verdict.value = x, value
@@ -72,7 +71,7 @@ def _certified(
 
 
 def _verdict(objective: Objective, proposal: Proposal) -> Verdict:
-    here, finished, ahead, witnesses = proposal
+    here, finished, ahead, witnesses, step = proposal
     if here.value == inf:
         return Verdict(here.x, inf, End.UNDEFINED)
     if not finished:
