@@ -75,8 +75,9 @@ def continuation(
             break
         x = here.x
         path.append(Stage(rounded, x, gap))
-        if not objective.value_and_gradient(x)[1].any():  # as when every margin is met
-            return certify(objective, x)
+        level = not objective.value_and_gradient(x)[1].any()  # as with every margin met
+        if level and (verdict := certify(objective, x)).converged:
+            return verdict
         narrow = widest_roundings(objective, x)
         if exactly:
             finest = FINEST / 10 * kink_distances(objective, 0 * x)
