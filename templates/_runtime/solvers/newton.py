@@ -88,7 +88,7 @@ def quasi_newton(
         if not 0 <= gain < inf:
             break
         if gain <= grain or stopping.reached(gain, here.value):
-            return Proposal(here, True)
+            return Proposal(here, True, step=step)
         noise = noise_of(here.value, grain)
         there = backtrack(
             objective, here, step, gain, noise, objective.iterate, SHORTEST

@@ -78,9 +78,11 @@ def _verdict(objective: Objective, proposal: Proposal) -> Verdict:
         return Verdict(here.x, here.value, End.UNFINISHED)
     if ahead is not None and (verdict := certify(objective, ahead)).value < inf:
         return verdict
-    return certify(
-        objective, here.x, here if objective.basis is None else None, witnesses
-    )
+    known = here if objective.basis is None else None
+    verdict = certify(objective, here.x, known, witnesses)
+    if verdict.converged and step is not None:
+        verdict.step = step
+    return verdict
 
 
 def _in_vain(last: Verdict | None, verdict: Verdict) -> bool:

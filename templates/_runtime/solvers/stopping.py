@@ -33,9 +33,11 @@ class Proposal(NamedTuple):
         finished: It met its stopping rule, or can get no lower.
         ahead: Where one more step leads, if that is too short to need measuring.
         witnesses: Rows that the certificate may want to ask first.
+        step: Its own next step, if that is better than a small sample's.
     """
 
     here: Iterate
     finished: bool
     ahead: Array | None = None
     witnesses: Importance | None = None
+    step: Array | None = None
