@@ -6,6 +6,9 @@ import numpy as np
 
 from ..derivatives.region import Region
 from ..model import Array
+from .shrinkage import shrunk
+
+MANY = 10  # entries that `l1` must release, for a guess at the outcome to pay
 
 
 def best_step(
@@ -28,6 +31,13 @@ def best_step(
     # An active-set method that changes many entries a round where that gains, and
     # otherwise one, which always does.
     point, step, gained = x, np.zeros(len(x)), 0.0
+    if (
+        np.count_nonzero(region.steepest(x, gradient)[1] & (x == 0) & (region.l1 > 0))
+        > MANY
+    ):
+        guess = shrunk(gradient, hessian, x, region)
+        if (fall := gain(guess - x)) > 0:
+            point, step, gained = guess, guess - x, fall
     solved = None
     for _ in range(20 + 4 * len(x)):  # Few entries enter and leave more than twice.
         steepest, free = region.steepest(point, gradient + hessian @ step)
