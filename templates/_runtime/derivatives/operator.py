@@ -103,7 +103,7 @@ class Operator:
             return self.backward(self._matrix.dot(moved))
         summed = self._objective.reduce(partial(self._task, moved))
         product = summed / self._objective.rows.total + self._ridge * moved
-        return self.backward(product) + self._damping * step
+        return np.asarray(self.backward(product) + self._damping * step)
 
     def solve(
         self, x: Array, residual: Array, enough: Callable[[Array, float], bool]
