@@ -19,6 +19,8 @@ LONG_WIDTH, MOST_LONG_THREADS = 80, 16
 LOOP_WORK, POINTWISE_WORK = 1 << 21, 20
 FEWEST_LOOP_ROWS, MOST_LOOP_ROWS = 2048, 1 << 16
 SPARSE_ROWS = 1 << 18  # slicing a sparse matrix copies it, and no cache is gained
+# Labels are sliced for free, but each block makes its own sums for all the levels.
+ROWS_EACH_LEVEL, FEWEST_LEVEL_ROWS = 12, 1 << 16
 CONVERTED = 4  # times smaller are blocks that must be copied to make them float64
 
 
@@ -28,13 +30,14 @@ class BlockSizes(NamedTuple):
     rows: int
     loop_rows: int
     sparse_rows: int
+    level_rows: int  # where only labels are sparse
     width: int  # the numbers that NumPy handles for each row
 
-    def threads(self, blocks: int, compiled: bool) -> int:
-        """Return how many threads pay."""
-        if not compiled and (blocks < THREADED_BLOCKS or self.width < THREADED_WIDTH):
+    def threads(self, blocks: int, long: bool) -> int:
+        """Return how many threads pay. Compiled and sparse blocks make `long` calls."""
+        if not long and (blocks < THREADED_BLOCKS or self.width < THREADED_WIDTH):
             return 1
-        long = compiled or self.width >= LONG_WIDTH
+        long = long or self.width >= LONG_WIDTH
         return min(blocks, MOST_LONG_THREADS if long else MOST_THREADS)
 
 
@@ -47,5 +50,9 @@ def block_sizes_of(row_width: int, port_width: int, parameters: int) -> BlockSiz
         min(max(BLOCK_NUMBERS // width, FEWEST_ROWS), most),
         min(max(LOOP_WORK // work, FEWEST_LOOP_ROWS), MOST_LOOP_ROWS),
         min(max(BLOCK_NUMBERS // port_width, FEWEST_ROWS), SPARSE_ROWS),
+        max(
+            max(ROWS_EACH_LEVEL * parameters, FEWEST_LEVEL_ROWS) // port_width,
+            FEWEST_ROWS,
+        ),
         width,
     )

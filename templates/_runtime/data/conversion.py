@@ -11,7 +11,7 @@ from ..parameters import Naming
 from .columns import as_array, as_numbers, check_one_hot, is_sparse
 from .features import Features
 from .frames import check_aligned, features_of
-from .labels import Encoded, encode, is_pandas_text
+from .labels import Encoded, encode, is_pandas_text, spread_sparsity
 
 UNNAMED = Naming()
 
@@ -65,6 +65,7 @@ def converted(
         coded, found = encode(sharing, known or None, size and size + first.ordinal)
         for place, each in zip(places, coded, strict=True):
             columns[place], labels[declared[place].name] = each, found
+    spread_sparsity(declared, columns)
     return columns, Naming(labels, codings) if labels or codings else None
 
 

@@ -6,6 +6,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -47,9 +48,9 @@ class Indicator(NDArrayOperatorsMixin):
         )
         return np.asarray(sum(rest, first))
 
-    def scatter(self, by_row: Array) -> Array:
-        """Return `by_row @ self.T`: the sum over the rows of each level."""
-        if by_row.ndim > 1:
+    def scatter(self, by_row: Array | None) -> Array:
+        """Return `by_row @ self.T`: the sum over the rows of each level. None is 1."""
+        if by_row is not None and by_row.ndim > 1:
             return np.stack([self.scatter(each) for each in by_row])
         first, *rest = (
             np.bincount(codes, _times(by_row, values), self.levels)
@@ -59,23 +60,22 @@ class Indicator(NDArrayOperatorsMixin):
 
     def crossed(self, other: Any) -> Array:
         """Return `self @ other.T`, dense, where the other is sparse too."""
-        width = other.shape[0]
+        table = np.zeros((self.levels, other.shape[0]))
+        self.add_crossed(other, table, np.arange(other.shape[0]))
+        return table
+
+    def add_crossed(self, other: Any, table: Array, columns: Array) -> None:
+        """Add that product to some columns of a C-ordered table, a row to a level."""
         if isinstance(other, Indicator):
-            pairs = [
-                (codes * width + theirs, _times(values, factor))
-                for codes, values in self.terms
-                for theirs, factor in other.terms
-            ]
+            entries = [(slice(None), *term) for term in other.terms]
         else:
-            entries, pairs = other.tocoo(), []
-            for codes, values in self.terms:
-                picked = values[entries.col] if np.ndim(values) else values
-                cells = codes[entries.col] * width + entries.row
-                pairs.append((cells, _times(entries.data, picked)))
-        table = np.zeros(self.levels * width)
-        for cells, values in pairs:
-            np.add.at(table, cells, 1.0 if values is None else values)
-        return table.reshape(self.levels, width)
+            listed = other.tocoo()
+            entries = [(listed.col, listed.row, listed.data)]
+        for (codes, values), (rows, theirs, factor) in product(self.terms, entries):
+            cells = columns.take(theirs)
+            cells += codes[rows] * table[0].size
+            added = _times(values[rows] if np.ndim(values) else values, factor)
+            np.add.at(table.reshape(-1), cells, 1.0 if added is None else added)
 
     def multiply(self, other: Any) -> "Indicator":
         """Multiply entry by entry: by a number for each row, or by an indicator."""

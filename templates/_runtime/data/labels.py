@@ -75,6 +75,14 @@ def is_indicator(column: Column, levels: int) -> bool:
     return levels > DENSE_LEVELS and column.one_hot and column.sparse
 
 
+def spread_sparsity(declared: Sequence[Column], columns: Sequence[Any]) -> None:
+    """Beside one `Indicator`, make one of few labels too: they cross in one sweep."""
+    pairs = [p for p in zip(declared, columns, strict=True) if type(p[1]) is Labels]
+    if any(labels.sparse for _, labels in pairs):
+        for column, labels in pairs:
+            labels.sparse = column.one_hot and column.sparse
+
+
 def listed(labels: Sequence[Any]) -> str:
     """Return the first few labels, and how many more there are."""
     more = f" and {len(labels) - LISTED:,} more" if len(labels) > LISTED else ""

@@ -16,6 +16,7 @@ from ..model import Array
 
 Design = list[Any]
 STACKED = 1 << 15  # numbers that cost less to copy than to multiply piece by piece
+SHORT_AXIS = 8
 
 
 def designs(
@@ -96,7 +97,10 @@ def pull(design: Design, by_row: Array) -> Array:
 
 def scaled(piece: Any, by_row: Array) -> Any:
     """Return a piece with each row of the data multiplied by a number."""
-    return piece.multiply(by_row[None, :]) if is_sparse(piece) else piece * by_row
+    if is_sparse(piece):
+        return piece.multiply(by_row[None, :])
+    # NumPy is slow along a short axis, as that of a few features is.
+    return np.multiply(piece, by_row, order="C" if len(piece) < SHORT_AXIS else "K")
 
 
 def products(left: Design, right: Design) -> Array:

@@ -42,7 +42,12 @@ def backtrack(
 
 
 def projected_search(
-    objective: Objective, here: Iterate, steepest: Array, direction: Array, noise: float
+    objective: Objective,
+    here: Iterate,
+    steepest: Array,
+    direction: Array,
+    noise: float,
+    evaluate: Callable[[Array], Iterate] | None = None,
 ) -> tuple[Iterate, Array] | None:
     """Return a point that gains and is not far too near, and the step to it.
 
@@ -59,7 +64,7 @@ def projected_search(
         x, promised = objective.move(here.x, step), -float(step.dot(steepest))
         if np.array_equal(x, here.x):
             break
-        there = objective.iterate(x)
+        there = (evaluate or objective.iterate)(x)
         fall = objective.decrease(here, there, x - here.x, noise)
         if promised > 0 and fall >= SUFFICIENT * promised and fall > most:
             best, most = (there, step), fall
