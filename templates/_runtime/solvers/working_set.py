@@ -56,8 +56,8 @@ def _solve(narrowed: Narrowed, x: Array, stopping: Stopping) -> tuple[Array, boo
     """Return the minimum on some features, and whether it was reached."""
     objective, part = narrowed.objective, x[narrowed.kept]
     for solver in (newton, lbfgs) if is_narrow(objective) else (lbfgs,):
-        here, finished, ahead = solver(objective, part, stopping, lambda *_: None)
-        part = here.x if ahead is None else ahead
-        if finished:
+        found = solver(objective, part, stopping, lambda *_: None)
+        part = found.here.x if found.ahead is None else found.ahead
+        if found.finished:
             break
-    return narrowed.widen(part), finished
+    return narrowed.widen(part), found.finished
