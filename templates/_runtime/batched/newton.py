@@ -144,7 +144,7 @@ def solve_linear(batch: Batch, x: Array, linear: Sequence[int]) -> Array:
         local = _shifted(local, solved - origin)
         origin, twice, added = solved, local[-1, -1], np.where(outside, np.inf, added)
     x[linear, :] = solved
-    return np.where(np.isfinite(twice), twice / 2, np.inf)
+    return np.asarray(np.where(np.isfinite(twice), twice / 2, np.inf))
 
 
 def _shifted(local: Array, step: Array) -> Array:

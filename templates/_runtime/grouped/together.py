@@ -156,4 +156,4 @@ def _variances(
         return np.asarray(diagonal * 2 * model.residual_scale / batch.total)
     else:
         found = diagonal * 2 * loss / spare
-    return np.where(spare > 0, found, np.nan)
+    return np.asarray(np.where(spare > 0, found, np.nan))

@@ -27,7 +27,7 @@ def given_start(
             x[where], unset[where] = np.where(unset[where], identity, x[where]), False
     if region is None:
         return x, unset
-    for entry in np.flatnonzero(is_chosen & (x != region.clip(x)))[:1]:
+    for entry in np.flatnonzero(is_chosen & (x != region.clip(x)))[:1].tolist():
         raise ValueError(
             f"start: {layout.label(entry)} is {x[entry]:g}, outside its bounds "
             f"({region.low[entry]:g}, {region.high[entry]:g})"
