@@ -80,7 +80,8 @@ class Moves:
         )
         value = self.batch.value(ends.x) if kinked else ends.value
         x, shape = ends.x.reshape(pool.x.shape), pool.value.shape
-        value = np.where(self._aliased(x), np.inf, value.reshape(shape))
+        unfit = self._aliased(x) | self._improper(x)
+        value = np.where(unfit, np.inf, value.reshape(shape))
         # Where a row lies on a kink or an edge, the loss may have had no derivative.
         stay = (
             pool.value < value - 1e-6 * np.abs(pool.value)
@@ -189,6 +190,15 @@ class Moves:
             u = self.input_of(slot, self.survey.inputs(x[:, :1]))[:, 0]
             g = draws.g_of(slot.role, x[slot.entries[0]])
             found = found | (np.abs(g) > nyquist(u) * (1 + 1e-6))
+        return found
+
+    def _improper(self, x: Array) -> Array | bool:
+        """Tell where a density gives a part a negative share: it then has no limit."""
+        found: Array | bool = False
+        for slot in self.plan.of_kind("fraction") if self.model.likelihood else ():
+            whole = self.input_of(slot, self.batch.inputs(x[:, :1]))[0]
+            share = draws.g_of(slot.role, x[slot.entries[0]]) / whole
+            found = found | (share < 0) | (share > 1)
         return found
 
 
