@@ -69,6 +69,25 @@ def test_curves_with_many_valleys_equal_a_loop_over_fit(build, rng):
     assert_equals_a_loop(wave, groups, t, y, stderr=True)
 
 
+@pytest.mark.parametrize("start", [None, {"a": 3, "m": 5, "s": 1, "c": 0}])
+def test_long_curves_that_begin_on_a_few_rows_equal_fit(build, rng, start):
+    peak = build(model="a*exp(-((t - m)/s)^2) + c", loss="mse", params="a,m,s,c")
+    t, (m, s) = rng.uniform(0, 10, 120), rng.uniform([4.5, 0.3], [5.5, 2], (64, 2)).T
+    y = rng.normal(3 * np.exp(-(((t - m[:, None]) / s[:, None]) ** 2)), 0.1)
+    fits = peak.fit_each(None, t, y, start=start, stderr=True)
+    for place in s.argsort()[::9]:
+        fit = peak.fit(t, y[place], start=start, stderr=True)
+        assert fits.loss[place] == pytest.approx(fit.loss, rel=1e-7)
+        assert fits.stderr.m[place] == pytest.approx(fit.stderr.m, rel=1e-3)
+
+
+def test_a_row_that_is_met_exactly_leaves_the_standard_errors_right(build, rng):
+    rate = build(model="v*t/(k + t)", loss="mse", params="v,k")
+    y = 5 * T / (2 + T) * rng.normal(1, 0.02, (3, len(T)))
+    groups = np.repeat(np.arange(3), len(T))
+    assert_equals_a_loop(rate, groups, np.tile(T, 3), y.ravel(), stderr=True)
+
+
 def test_regular_groups_need_no_fit_of_their_own(decay, rng, monkeypatch):
     monkeypatch.setattr("derive.templates._runtime.grouped.each.fit", None)
     assert decay.fit_each(None, T, decays(rng, 300), stderr=True).converged.all()

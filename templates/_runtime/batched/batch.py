@@ -51,6 +51,10 @@ class Batch(ABC):
         """Return a batch with a data set for each of these problems."""
         return self
 
+    def thinned(self) -> Self:
+        """Return the batch on a few of its rows, if those save enough work."""
+        return self
+
     def rounded(self, widths: Sequence[Any]) -> Self:
         """Return the batch with its kinks rounded off, to a width by data set."""
         batch = copy(self)

@@ -8,7 +8,10 @@ import numpy as np
 
 from ..layout import Layout
 from ..model import Array
-from .batch import Batch, Tally, gram, stack
+from .batch import FEW, Batch, Tally, gram, stack
+
+THINNED = 5  # rows for each entry, and for the noise, that still show a curve's shape
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and keep step with no period
 
 
 class Broadcast(Batch):
@@ -65,6 +68,16 @@ class Broadcast(Batch):
         batch.sets = len(range(self.sets)[sets] if isinstance(sets, slice) else sets)
         return batch
 
+    def thinned(self) -> Self:
+        count = THINNED * (self.layout.size + 1)
+        if self.length < 2 * count or self.sets < FEW:
+            return self
+        strata = np.arange(count)
+        rows = ((strata + strata * GOLDEN % 1) * self.length / count).astype(np.intp)
+        data = [column[..., rows, :] for column in self.data]
+        weight = None if self.weight is None else self.weight[rows]
+        return type(self)(self.layout, data, weight, self.constants, self.limits)
+
     def column(self, name: str) -> Array:
         return self.data[[column.name for column in self._model.data].index(name)]
 
@@ -85,7 +98,7 @@ class Broadcast(Batch):
         return [np.array(u, float, copy=None, ndmin=4) for u in listed]
 
     def second_order(self, x: Array, entries: Sequence[int]) -> tuple[Array, Array]:
-        """Return what `local` does, exactly, and the stack of each row's gradient."""
+        """Return what `local` does, exactly, and each row's gradient and error."""
         model: Any = self._model.rounded if self.widths else self._model
         errors, slopes, hessian_vector = self._run(
             model.curvature, x, None, *self.widths
@@ -100,8 +113,9 @@ class Broadcast(Batch):
             for port, factor in self._designs[entry]:
                 direction[port] = direction[port] + factor
             changes = self._by_entry(hessian_vector(*direction), entries[k:])
-            packed[k, k:-1] = packed[k:-1, k] = self._sum(stack(changes, *shape))
-        return packed / self.total, by_row[:-1]
+            for j, change in enumerate(changes, k):
+                packed[k, j] = packed[j, k] = self._sum(self._by_row(change, x))
+        return packed / self.total, by_row
 
     def _value(self, x: Array) -> Array:
         kernels: Any = self._model.broadcasting

@@ -26,17 +26,12 @@ class Ends:
     """Where each problem stopped.
 
     Attributes:
-        local: `Batch.local` there, by the entries that could move.
         settled: The loss curves up there, and a full step would gain nothing.
     """
 
     x: Array
-    local: Array
+    value: Array
     settled: Array
-
-    @property
-    def value(self) -> Array:
-        return np.asarray(self.local[-1, -1] / 2)
 
 
 def minimise(
@@ -49,10 +44,13 @@ def minimise(
     linear: Sequence[int] = (),
     logarithmic: Sequence[int] = (),
     exact: bool = False,
+    ahead: bool = False,
 ) -> Ends:
     """Move the `free` entries until a step is `tolerance` standard errors long.
 
     Of those, the `linear` ones are solved for, and `logarithmic` ones move by factors.
+    With `ahead`, a step that should end that near is taken unseen, and the loss
+    returned is the one before it.
     """
     damped = np.array([[entry not in linear] for entry in free], float)
     logs = [place for place, entry in enumerate(free) if entry in logarithmic]
@@ -68,10 +66,11 @@ def minimise(
     x, size = x.copy(), x.shape[1]
     batch = batch if batch.sets == size else batch.take(np.arange(size))
     local = evaluate(batch, x)
-    ends = Ends(x.copy(), local.copy(), np.zeros(size, bool))
+    ends = Ends(x.copy(), np.empty(size), np.zeros(size, bool))
     active: Array = np.arange(size)
     scale = np.zeros((len(free), size))
     damping, growth = np.full(size, FIRST_DAMPING), np.full(size, 4.0)
+    before = np.zeros(size)  # the gain of the last step, if that step was taken
     for iteration in range(iterations + 1):
         at, twice = x[moving], local[-1, -1]
         system = _by_logarithms(local, at, logs)
@@ -92,14 +91,18 @@ def minimise(
         if low is not None:
             moved = np.minimum(np.maximum(moved, low), high)
 
-        close = gain <= _unit(batch, twice) * tolerance**2
+        # Gauss-Newton's steps shrink by a steady factor at worst.
+        remaining = gain * np.minimum(gain / before, 1) if ahead else gain
+        close = remaining <= _unit(batch, twice) * tolerance**2
         close |= (np.abs(moved - at) <= ROUNDING * np.abs(at)).all(axis=0)
         done = close | ~(twice < np.inf) | (damping > MOST_DAMPING)
         done |= iteration == iterations
         if done.any():
             curved = (pivots >= 0).all(axis=0) & (twice < np.inf)
             ended, kept = active[done], np.flatnonzero(~done)
-            ends.x[:, ended], ends.local[..., ended] = x[:, done], local[..., done]
+            if ahead:
+                x[moving] = np.where(close & curved, moved, at)
+            ends.x[:, ended], ends.value[ended] = x[:, done], twice[done] / 2
             ends.settled[ended] = (close & curved & (damping < 1))[done]
             if not kept.size:
                 break
@@ -119,6 +122,7 @@ def minimise(
         shrink = np.maximum(1 - (2 * fall / gain - 1) ** 3, 0.1)
         damping = damping * np.where(better, shrink, growth)
         growth = np.where(better, 4.0, 2 * growth)
+        before = gain * better
         x, local = np.where(better, trial, x), np.where(better, there, local)
     return ends
 

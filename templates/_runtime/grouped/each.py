@@ -21,7 +21,7 @@ from .blocks import accepted, batch_of_groups, without_gaps
 from .groups import Groups
 from .options import GroupOptions
 from .result import Fits, stacked_params
-from .together import Solved, searched, solved, states_errors
+from .together import Solved, approached, searched, solved, states_errors
 
 BLOCK_ROWS, BLOCK_GROUPS = (
     1 << 18,
@@ -156,7 +156,8 @@ class _Job(Generic[P]):
             )
         if search := options.unset.any() and is_searched(self.layout):
             x = searched(batch, x, options.unset)
-        found = solved(batch, x, options.movable, settings)
+        near = x if search else approached(batch, x, options.movable)
+        found = solved(batch, near, options.movable, settings)
         done = found.certified & (not settings.stderr or states_errors(batch, found.x))
         self._keep(which[done], found, done)
         self.rows[which] = batch.count

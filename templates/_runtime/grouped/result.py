@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic
 import numpy as np
 
 from ..model import Array, P
+from ..parameters import NAMING
 
 if TYPE_CHECKING:
     from ..layout import Layout
@@ -76,4 +77,6 @@ def stacked_params(layout: "Layout[P]", flat: Array) -> P:
         layout.names, layout.slices, layout.shapes, strict=True
     ):
         vars(params)[name] = flat[where].T.reshape(-1, *shape)
+    if layout.naming:
+        vars(params)[NAMING] = layout.naming
     return params

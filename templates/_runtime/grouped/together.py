@@ -13,12 +13,13 @@ from ..certificate.regular import OFFSET, is_regular_minimum
 from ..model import Array
 from ..options import Settings
 from ..starts.plan import plan_of
-from ..starts.search import Search
+from ..starts.search import SHORT, Search
 from ..uncertainty.sandwich import DISPERSED
 
 SEARCHED_ROWS = 1 << 14  # of all the groups that are searched together
 TOLERANCE = 1e-3  # standard errors; Newton's step from there leaves about its square
 ITERATIONS = 40
+ROUGH = 2.0  # standard errors of a few rows; a shorter step would follow their noise
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Solved:
 
 def searched(batch: Broadcast, x: Array, unset: Array) -> Array:
     """Return a start for each group, as `fit` would find it."""
-    step, found = max(SEARCHED_ROWS // batch.length, 1), []
+    step, found = max(SEARCHED_ROWS // batch.thinned().length, 1), []
     for first in range(0, x.shape[1], step):
         some = slice(first, first + step)
         search = Search(batch.take(some), x[:, some], unset)
@@ -46,12 +47,21 @@ def searched(batch: Broadcast, x: Array, unset: Array) -> Array:
     return np.concatenate(found, axis=1)
 
 
+def approached(batch: Broadcast, x: Array, movable: Array) -> Array:
+    """Take the first, long steps on a few rows, where those lead plainly to rest."""
+    if (few := batch.thinned()) is batch:
+        return x
+    free = np.flatnonzero(movable).tolist()
+    ends = minimise(few, x, free, tolerance=ROUGH, iterations=SHORT)
+    return np.where(ends.settled, ends.x, x)
+
+
 def solved(batch: Broadcast, x: Array, movable: Array, settings: Settings) -> Solved:
     """Descend by cheap steps, and where those fall short by more careful ones."""
     plan = plan_of(batch.layout, movable, batch.squares)
     free, limit = plan.smooth, ITERATIONS
-    ends = minimise(batch, x, free, tolerance=TOLERANCE, iterations=limit)
-    result = _judged(batch, ends.x, ends.local, free, settings)
+    ends = minimise(batch, x, free, tolerance=TOLERANCE, iterations=limit, ahead=True)
+    result = _judged(batch, ends.x, free, settings)
     if (left := np.flatnonzero(~result.certified)).size:
         batch = batch.take(left)
         ends = minimise(
@@ -64,7 +74,7 @@ def solved(batch: Broadcast, x: Array, movable: Array, settings: Settings) -> So
             logarithmic=plan.logarithmic,
             exact=True,
         )
-        again = _judged(batch, ends.x, batch.local(ends.x, free), free, settings)
+        again = _judged(batch, ends.x, free, settings)
         for name, values in vars(again).items():
             getattr(result, name)[..., left] = values
     return result
@@ -80,12 +90,14 @@ def states_errors(batch: Broadcast, x: Array) -> Array | bool:
 
 
 def _judged(
-    batch: Broadcast, x: Array, local: Array, free: Sequence[int], settings: Settings
+    batch: Broadcast, x: Array, free: Sequence[int], settings: Settings
 ) -> Solved:
     """Put the certificate's test to each point, and take Newton's step from it."""
     size, at = len(free), x[free, :]
-    both = batch.in_pieces(lambda part, points: _second_order(part, points, free), x)
-    exact, scores = both[0], both[1, :-1]
+    squares = bool(settings.stderr and batch.squares)
+    squares &= not batch.layout.model.likelihood
+    sums = batch.in_pieces(lambda part, at: _second_order(part, at, free, squares), x)
+    exact, scores = sums[0], sums[1, :-1]
     gradient = exact[:-1, -1].copy()
     scores[:, -1] = gradient * batch.total
     spreads = scores.diagonal().T.copy()
@@ -121,20 +133,31 @@ def _judged(
     result.x[free, :] -= np.where(certified, step, 0)
     result.certified &= (batch.clip(result.x[:, None])[:, 0] == result.x).all(axis=0)
     if settings.stderr:
-        squares = batch.squares and not batch.layout.model.likelihood
-        bread = inverse(local[:-1, :-1] if squares else hessian, held)
+        bread = inverse(sums[2, :-1, :-1] if squares else hessian, held)
         variances = _variances(batch, bread, middle, result.loss, held, settings)
         result.stderr[free, :] = np.where(held, np.nan, np.sqrt(variances))
     return result
 
 
-def _second_order(batch: Broadcast, x: Array, free: Sequence[int]) -> Array:
-    """Return the bordered Hessian, and beside it the sum of the squared scores."""
+def _second_order(
+    batch: Broadcast, x: Array, free: Sequence[int], squares: bool
+) -> Array:
+    """Return the bordered Hessian, the sum of the squared scores, and Gauss-Newton's.
+
+    The last is only for `squares`. There a row's score is 2rJ and its error is r², so
+    the scores give J'J too, unless a residual is 0.
+    """
     exact, by_row = batch.second_order(x, free)
-    both = np.zeros((2, *exact.shape))
-    both[0] = exact
-    both[1, :-1, :-1] = gram(by_row, None if batch.weight is None else batch.weight**2)
-    return both
+    scores, errors, weight = by_row[:-1], by_row[-1], batch.weight
+    sums = np.zeros((3, *exact.shape))
+    sums[0] = exact
+    sums[1, :-1, :-1] = gram(scores, None if weight is None else weight**2)
+    if squares:
+        share = (0.5 if weight is None else 0.5 * weight) / errors
+        sums[2, :-1, :-1] = gram(scores, share) / batch.total
+        if not np.isfinite(sums[2]).all():
+            sums[2] = batch.local(x, free)
+    return sums
 
 
 def _variances(

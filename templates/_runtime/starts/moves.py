@@ -59,8 +59,17 @@ class Moves:
                 x[slot.entries, :] = self._draw(slot, inputs, next(spread), without)
         return self.judged(self.batch.clip(x), off)
 
-    def refine(self, pool: Pool, iterations: int, held: Collection[int] = ()) -> Pool:
-        """Descend from every candidate at once."""
+    def refine(
+        self,
+        pool: Pool,
+        iterations: int,
+        held: Collection[int] = (),
+        projected: bool = True,
+    ) -> Pool:
+        """Descend from every candidate at once.
+
+        Steps that are not `projected` cost half as much, but need a start that is near.
+        """
         batch, plan = self.batch, self.plan
         free = [entry for entry in plan.smooth if entry not in held]
         linear = [entry for entry in plan.linear if entry not in held]
@@ -75,7 +84,7 @@ class Moves:
             free,
             tolerance=TOLERANCE,
             iterations=iterations,
-            linear=linear,
+            linear=linear if projected else (),
             logarithmic=plan.logarithmic,
         )
         value = self.batch.value(ends.x) if kinked else ends.value

@@ -4,6 +4,7 @@ Nothing in it is random, so the answer is the same whatever the seed.
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ SHORT, LONG = (
 )  # iterations: to see which valley a point is in, and to reach its foot
 THOROUGH_ROWS = 2048  # of all the data sets that are searched thoroughly together
 EXACT = 1e-12  # the share of the variance below which residuals are only rounding
+FAINT = 0.3  # of the residuals' variance, the share that neighbours have in common
 CLEAR = 30  # variances of the noise that each entry explains in a convincing fit
 
 
@@ -75,8 +77,19 @@ class Search:
             return self._deeper(
                 self.moves.judged(self.x[:, None]), np.arange(self.batch.sets)
             )
-        found = self.moves.refine(self.glance().best(), LONG)
+        found = self._quick()
         return self._deeper(found, np.flatnonzero(~self._convincing(found)))
+
+    def _quick(self) -> Pool:
+        """Descend from the best of one scan, for which a few rows may do."""
+        slots, few = self.plan.slots, self.batch.thinned()
+        moves = self.moves if few is self.batch else Moves(few, self.plan)
+        best = moves.scan(self.x, slots, QUICK * len(slots)).best()
+        if few is not self.batch:
+            near = moves.refine(best, SHORT, projected=False)
+            best = replace(near, value=np.full(near.value.shape, np.inf))
+        found = self.moves.refine(best, SHORT, projected=False)
+        return found if found.settled.all() else self.moves.refine(found, LONG)
 
     def _deeper(self, found: Pool, sets: Array) -> Pool:
         """Search some data sets thoroughly, a few at a time to bound the memory."""
@@ -195,12 +208,14 @@ class Search:
     def _patterned(self, residuals: Array) -> Array:
         """Tell where neighbouring residuals are alike, as when a feature was missed.
 
-        This is the test of Durbin and Watson (1950), at two standard errors.
+        This is the test of Durbin and Watson (1950), at two standard errors; or at
+        three, where rows are so many that even those are a faint pattern.
         """
         for slot in self.plan.slots:
             if slot.role.column:
                 order = self.batch.column(slot.role.column).argsort(axis=0)
                 r = np.take_along_axis(residuals, order, axis=0)
                 alike = (r[1:] * r[:-1]).sum(axis=0) / (r * r).sum(axis=0)
-                return np.asarray(alike > 2 / np.sqrt(self.batch.count))
+                error = 1 / np.sqrt(self.batch.count)
+                return np.asarray(alike > np.clip(FAINT, 2 * error, 3 * error))
         return np.zeros(self.batch.sets, bool)

@@ -52,7 +52,10 @@ def nearly_mirrored(moves: Moves, best: Pool, margin: Array) -> Array:
         return np.zeros(moves.batch.sets, bool)
     pool = moves.judged(moves.batch.clip(np.concatenate(images, axis=1)))
     near = pool.value < pool.value[0] + margin
-    return np.asarray((near & ~_tied(moves, pool, pool.value[0])).any(axis=0))
+    near[0] = False
+    if near.any():
+        near &= ~_tied(moves, pool, pool.value[0])
+    return np.asarray(near.any(axis=0))
 
 
 def rivals(moves: Moves, best: Pool, pool: Pool, rows: int) -> list[Array]:
