@@ -1,6 +1,6 @@
 """Score generated modules on losses in z and y whose true derivatives are known.
 
-    python -m benchmarks.accuracy [CASES.json ...] [--target numba] [--misses]
+    python -m benchmarks.accuracy [CASES.json ...] [--target numba | --jax] [--misses]
 
 A result passes if it is finite and within 1e-12 of the truth, relatively; where the
 truth is below 1e-300, if the result is too. With `--fill`, a file whose cases have only
@@ -11,6 +11,7 @@ import argparse
 import json
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from math import isfinite
 from pathlib import Path
 
@@ -40,14 +41,38 @@ def spec_of(formula):
     return load(model="z", loss=formula, params="z")
 
 
-def score(cases, **options):
+def by_trainer(formula, target="numpy"):
+    trainer = trainer_of(spec_of(formula), target)
+
+    def values(z, y):
+        loss, gradient = trainer.loss_and_gradient({"z": z}, [y])
+        return loss, gradient.z, float(trainer.hessian({"z": z}, [y])[0, 0])
+
+    return values
+
+
+def by_jax(formula):
+    """Differentiate the formula as typed, in float64."""
+    import jax
+    import jax.numpy as jnp
+    from jax.scipy.special import erf, expit, gammaln
+
+    jax.config.update("jax_enable_x64", True)
+    names = vars(jnp) | {"erf": erf, "lgamma": gammaln, "sigmoid": expit}
+
+    def loss(z, y):
+        return eval(formula.replace("^", "**"), names, {"z": z, "y": y})
+
+    orders = loss, jax.grad(loss), jax.grad(jax.grad(loss))
+    return lambda z, y: [float(f(jnp.float64(z), jnp.float64(y))) for f in orders]
+
+
+def score(cases, method=by_trainer):
     result = Score()
     for case in cases:
-        trainer = trainer_of(spec_of(case["formula"]), **options)
+        values_at = method(case["formula"])
         for point in case["points"]:
-            at = {"z": point["z"]}, [point["y"]]
-            loss, gradient = trainer.loss_and_gradient(*at)
-            values = loss, gradient.z, float(trainer.hessian(*at)[0, 0])
+            values = values_at(point["z"], point["y"])
             for order, value in zip(ORDERS, values, strict=True):
                 if point[order] is None:
                     continue
@@ -110,16 +135,17 @@ def fill(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
-    parser.add_argument("--target")
+    parser.add_argument("--target", default="numpy")
+    parser.add_argument("--jax", action="store_true", help="score JAX instead")
     parser.add_argument("--misses", action="store_true")
     parser.add_argument("--fill", action="store_true")
     args = parser.parse_args()
-    options = {"target": args.target} if args.target else {}
+    method = by_jax if args.jax else partial(by_trainer, target=args.target)
     for path in args.files or sorted(CASES.glob("accuracy*.json")):
         if args.fill:
             fill(path)
         cases = json.loads(path.read_text("utf-8"))["cases"]
-        result = score(cases, **options)
+        result = score(cases, method)
         shares = ", ".join(f"{order} {result.percent(order):.1f}%" for order in ORDERS)
         broken = sum(not isfinite(miss[4]) for miss in result.misses)
         points = result.tried["value"]
