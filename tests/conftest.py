@@ -10,6 +10,7 @@ def pytest_configure(config):
     folder = tempfile.TemporaryDirectory(prefix="derive-gd-cache-")
     patch = pytest.MonkeyPatch()
     patch.setenv("DERIVE_GD_CACHE", folder.name)
+    patch.setenv("MPLCONFIGDIR", folder.name)  # for Matplotlib's list of fonts
     config.add_cleanup(folder.cleanup)
     config.add_cleanup(patch.undo)
 
