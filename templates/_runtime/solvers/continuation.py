@@ -69,7 +69,7 @@ def continuation(
         rounded, steps = replace(objective, widths=tuple(widths)), 0
         if len(path) > 1:
             x = _predicted(rounded, path[-1], path[-2])
-        gap = _gap(rounded, x)
+        gap = rounding_gap(rounded, x)
         here = solver(rounded, x, Stopping(STAGE_TOLERANCE, gap), counted).here
         if here.value == inf:
             break
@@ -78,10 +78,7 @@ def continuation(
         level = not objective.value_and_gradient(x)[1].any()  # as with every margin met
         if level and (verdict := certify(objective, x)).converged:
             return verdict
-        narrow = widest_roundings(objective, x)
-        if exactly:
-            finest = FINEST / 10 * kink_distances(objective, 0 * x)
-            narrow = np.fmax(NARROWEST * kink_distances(objective, x), finest)
+        narrow = (narrowest_roundings if exactly else widest_roundings)(objective, x)
         if (widths <= narrow).all():
             break
         shrink = QUICK_SHRINK if steps <= 1 and len(path) > 2 else SHRINK
@@ -107,6 +104,12 @@ def continuation(
     return verdict
 
 
+def narrowest_roundings(objective: Objective, x: Array) -> Array:
+    """Return the widths at which a path ends, if it is followed exactly."""
+    finest = FINEST / 10 * kink_distances(objective, 0 * x)
+    return np.asarray(np.fmax(NARROWEST * kink_distances(objective, x), finest))
+
+
 def _inside(rounded: Objective, x: Array) -> Array:
     """Step off an edge, where the barrier is infinite. The loss falls outwards."""
     if rounded.value(x) < inf:
@@ -127,7 +130,7 @@ def _predicted(rounded: Objective, last: Stage, before: Stage) -> Array:
     return guess if rounded.value(guess) <= rounded.value(last.x) else last.x
 
 
-def _gap(rounded: Objective, x: Array) -> float:
+def rounding_gap(rounded: Objective, x: Array) -> float:
     """Return the mean size of what the rounding adds to a row's error."""
     summed = rounded.reduce(partial(_added, rounded.at(x)))
     return float(summed / rounded.rows.total)
