@@ -227,3 +227,23 @@ def test_labels_may_be_taken_as_numbers():
     assert checked(indexed, by_group)[0]
     assert "summed" in checked(indexed, lambda m, g, y: by_group(m, g, y) * len(y))[1]
     assert checked("softmax", by_class)[0]
+
+
+def test_code_may_spell_a_greek_name_out_and_return_the_loss_too():
+    def gradient(theta, X, y_true):
+        r = X @ theta - y_true
+        return np.mean(r**2), {"dtheta": 2 * X.T @ r / len(r)}
+
+    assert checked({"model": "θ^T x", "loss": "mse", "params": "θ"}, gradient)[0]
+
+
+def test_code_for_a_function_with_no_data_is_checked():
+    spec = {"loss": "u^2 v", "params": "u,v"}
+    assert checked(spec, lambda u, v: (2 * u * v, u**2))[0]
+    assert not checked(spec, lambda u, v: (u * v, u**2))[0]
+
+
+def test_code_is_given_a_symmetric_matrix_where_one_is_declared():
+    spec = {"loss": "x^T A x", "params": "x[n]", "given": "A[n,n] symmetric"}
+    assert checked(spec, lambda x, A: (A + A.T) @ x)[0]
+    assert checked(spec, lambda x, A: A.T @ x + A.T @ x)[0]

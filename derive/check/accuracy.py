@@ -100,7 +100,7 @@ def edge_points(space: Space, rows: Sequence[Point]) -> list[Edge]:
         return Edge(base | changes, tuple(changes))
 
     targets: list[Point] = [{}]
-    if problem.data[-1].name == "y":
+    if problem.data and problem.data[-1].name == "y":
         y = problem.data[-1]
         labels = _allowed(space, y, y.symbol.values[:3] or (1.0, 0.0))
         targets = [{"y": label} for label in labels] + [{}] * (not y.symbol.values)
@@ -143,9 +143,8 @@ def _values(space: Space, variable: Variable, usual: Any) -> Iterator[Any]:
 
 def _ties(space: Space, base: Point) -> Iterator[Point]:
     """Yield targets that the prediction meets, or nearly."""
-    y = space.problem.data[-1]
-    alike = y.symbol.axes == space.problem.yhat.symbol.axes
-    if y.name == "y" and alike and not y.symbol.values:
+    y = next((each for each in space.problem.data if each.name == "y"), None)
+    if y and y.symbol.axes == space.problem.yhat.symbol.axes and not y.symbol.values:
         evaluation = Evaluation(space.problem, base, Arithmetic(96))
         yhat = np.array(evaluation.named("yhat"), float)
         for offset in (0, 1e-3, 1e-7):

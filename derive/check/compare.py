@@ -62,7 +62,7 @@ class Comparison:
         if not close.all():
             excused = is_rounding(gaps, abs(true).max(), self.reference.predictions)
             for entry in np.flatnonzero(~close & ~excused)[:1]:
-                at = entry % found.size
+                at = int(entry) % found.size
                 what = indexed("yhat", at, shape)
                 fault = mismatch(what, found.flat[at], true.flat[entry])
                 return Outcome(errors.flat[entry], fault)

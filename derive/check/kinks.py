@@ -32,6 +32,7 @@ def rounded_outcomes(public: Public, kernels: Kernels) -> Iterator[Outcome]:
     direction = _direction(public, kernels)
 
     def along(reading: Reading) -> Array:
+        assert reading.loss is not None and reading.gradient is not None
         return np.array([reading.loss, reading.gradient @ direction])
 
     def sizes(reading: Reading) -> Array:
@@ -107,7 +108,7 @@ def kink_outcomes(public: Public, kernels: Kernels) -> Iterator[Outcome]:
     branches, before = gaps(kernels.flat)
     yield Outcome(0.0)
     for index in space.random.permutation(len(kernels.kinks()))[:_MOST_KINKS]:
-        if (root := _root(kernels, index, direction)) is None:
+        if (root := _root(kernels, int(index), direction)) is None:
             continue
         now, after = gaps(root)
         if now != branches or after.shape != before.shape:
@@ -122,7 +123,8 @@ def _root(kernels: Kernels, index: int, direction: Array) -> Array | None:
     """Find parameters at which a kink's first entry is 0, by the secant method."""
 
     def value(t: float) -> np.float64:
-        return np.float64(kernels.kinks(kernels.flat + t * direction)[index].flat[0])
+        gap: float = kernels.kinks(kernels.flat + t * direction)[index].flat[0]
+        return np.float64(gap)
 
     start = value(0)
     a, b, at_a, at_b = 0.0, 0.01, start, value(0.01)

@@ -226,7 +226,7 @@ class Sampler:
                 number * (1 + small * fresh) if number else fresh,
             ]
         if exact:
-            moves = [number, 0.0, np.round(3 * fresh)]
+            moves = [np.asarray(number), np.zeros(()), np.round(3 * fresh)]
         new = moves[self.random.integers(len(moves))]
         return self.space.inside(variable, new) if np.isfinite(new).all() else fresh
 

@@ -135,7 +135,8 @@ def patterned(array: Array) -> Array:
     """Fill a long array with its first few entries, which mpmath can keep up with."""
     if array.size <= LONG:
         return array
-    return array[np.ix_(*(np.arange(length) % _PERIOD for length in array.shape))]
+    places = np.ix_(*(np.arange(length) % _PERIOD for length in array.shape))
+    return np.asarray(array[places])
 
 
 def _levels(problem: Problem) -> dict[str, list[float]]:

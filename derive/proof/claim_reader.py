@@ -14,7 +14,7 @@ from derive.language.reader.settle import Settler
 from derive.language.reader.steps import vocabulary_of
 from derive.language.reader.subscripts import subscripted
 from derive.language.reader.terms import Term, plain
-from derive.language.reader.vocabulary import Vocabulary, loose
+from derive.language.reader.vocabulary import AS_IN_CODE, Vocabulary, loose
 from derive.language.syntax import Formula, Node
 from derive.notation import derivative_label
 from derive.proof.derivatives import LEARNING_RATE, derivative
@@ -82,6 +82,7 @@ class Glossary:
             words,
             ranks={**deltas, **ranks},
             aliases={
+                **{k: v for k, v in AS_IN_CODE.items() if v in ranks},
                 **words.aliases,
                 **{word: word for word in free},
                 **{k: v for k, v in problem.aliases.items() if v == "yhat"},
@@ -172,6 +173,10 @@ class ClaimReader(Settler):
             return term if is_jacobian else self.turned(node, term)
         below = [each.args[0] if is_transposed(each) else each for each in below]
         below = [self.variable(top, each) for each in below]
+        if len(below) == 1 and (inner := self.sole_variable(below[0])):
+            # By σ² or log σ: the chain rule, through the one variable in it.
+            pair = [replace(node, args=(each, inner)) for each in (top, below[0])]
+            return self.term(node.becomes("/", *pair))
         by = tuple(self.symbol(subscripted(each)[0]) for each in below)
         of, value, indices = self.differentiated(top)
         axes = value.axes + tuple(axis for each in by for axis in each.axes)
@@ -231,6 +236,14 @@ class ClaimReader(Settler):
         if len(names) > 1:
             raise ShapeError(f"say by which parameter, as in ∇_{names[0]} E")
         return by.becomes("name", text=names[0])
+
+    def sole_variable(self, by: Node) -> Node | None:
+        """Find the σ of σ² or log σ, if it is a number and the only name there."""
+        names = {node.text: node for node in by.walk() if node.kind == "name"}
+        if by.kind not in ("**", "call") or len(names) != 1:
+            return None
+        [(name, node)] = names.items()
+        return node if name in self.problem.symbols and not self.rank(name) else None
 
     def symbol(self, node: Node) -> Quantity:
         node = self.array_named(node)

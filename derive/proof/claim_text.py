@@ -18,7 +18,10 @@ _NEXT = re.compile(
 )
 _OLD = rf"[_^](?:\{{\(?{_TEXT.format('old')}\)?\}}|\(?old\b\)?)"
 _CHANGE = r"^\s*(Δ|∆|\\Delta\b)"
-_DELTA = r"(?:δ|\\delta )(?=[A-Za-z])"
+_DELTA = r"(?:δ|\\delta\b *)(?=[A-Za-z\\θŷ])"
+_PARTIAL = re.compile(r"\s*(?P<of>[fFgELJD])_\{?(?P<by>[^\W_]+)\}?(?P<rest>.*)")
+# What may follow a formula on its line: a comment, a full stop, an equation's number.
+_AFTERWARDS = r"(?:(?:\s\s|\t|\\q?quad)\s*\(\d+(?:\.\d+)*[a-z]?\)|#.*|(?<!\\)[.,;])\s*$"
 _OPERATORS = {
     r"(grad|gradient) (?:of )?(?=[A-Za-z]\b)": "∇",
     r"(D) ?(?=[fELJ]\b)": "∇",
@@ -71,22 +74,44 @@ def sides(left: Formula, right: Formula, names: Collection[str]) -> Sides:
     for pattern, usual in _OPERATORS.items():
         if (match := re.match(pattern, left.text)) and match[1] not in names:
             left = replace(left, text=usual + left.text[match.end() :])
-    if re.match(_DELTA, left.text) and "δ" not in names:
+    left = _without_subscripts(left, names)
+    if re.match(rf"(\\d?frac\s*\{{\s*)?{_DELTA}", left.text) and "δ" not in names:
         # Beside δh on the left, δ is the sign of a derivative and no factor.
         left, right = (_blanked(side, _DELTA, "d") for side in (left, right))
-    right = _blanked(right, r"[.,]\s*$")
-    if found := _CONDITION.search(right.text, max(0, len(right.text) - 60)):
-        before = right.text[: found.start()]
-        if is_balanced(before):
-            right = replace(right, text=before)
-            sign = "==" if found["sign"] in ("=", "==") else "!="
-            condition = (found["a"], found["b"], sign) if found["b"] else None
+    right = _blanked(_blanked(right, _AFTERWARDS), _AFTERWARDS)
+    if found := condition_in(right.text):
+        right = replace(right, text=right.text[: found.start()])
+        sign = "==" if found["sign"] in ("=", "==") else "!="
+        condition = (found["a"], found["b"], sign) if found["b"] else None
     if mark := _NEXT.search(left.text[:200]):
         left, right = _blanked(left, _NEXT.pattern), _blanked(right, _OLD)
         if step := re.escape(mark["step"] or ""):
             now = rf"[_^](?:\{{\({step}\)\}}|\{{{step}\}}|\({step}\)|{step}\b)"
             right = _blanked(right, now)
     return Sides(left, right, bool(mark), change, condition)
+
+
+def condition_in(text: str) -> re.Match[str] | None:
+    """Find the "for i ≠ j" at the end of a right side."""
+    found = _CONDITION.search(text, max(0, len(text) - 60))
+    return found if found and is_balanced(text[: found.start()]) else None
+
+
+def _without_subscripts(left: Formula, names: Collection[str]) -> Formula:
+    """Write f_x, f_xy and D_w E as the derivatives that they are."""
+    match = _PARTIAL.fullmatch(left.text)
+    if not match or {match["of"], f"{match['of']}_{match['by']}"} & set(names):
+        return left
+    of, by, rest = match.groups()
+    variables = [by] if by in names else list(by)
+    if len(variables) > 2 or not set(variables) <= set(names):
+        return left
+    if of == "D":
+        of, rest = rest or "E", ""
+    elif rest.strip() and not set(variables) <= set(re.findall(r"\w+", rest)):
+        return left  # In f_w(x), the subscript is a parameter of the prediction.
+    below = " ".join(f"∂{name}" for name in variables)
+    return replace(left, text=f"∂{'²' * (len(variables) - 1)}{of}{rest}/{below}")
 
 
 def _blanked(formula: Formula, pattern: str, new: str = "") -> Formula:

@@ -169,6 +169,7 @@ class _Equation:
         first.is_left = True
         left, _ = first.whole()
         second = ClaimReader(self.sides.right, self.right, choices, self.glossary)
+        second.is_step = bool(_stepped(self.glossary.problem, self.left))
         second.bound = {index: left.sizes[index] for index in left.indices}
         right, is_mean = second.whole()
         self.check_rows(is_mean, second)

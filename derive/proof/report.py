@@ -9,7 +9,8 @@ from derive.language import Problem
 from derive.language.quantities import has_rows
 from derive.language.spec import expect
 from derive.notation import Notation, derivative_label, with_predictors_named
-from derive.proof.claims import read_claim, sides_of
+from derive.proof.claims import Claim, read_claim, sides_of
+from derive.proof.compound import read_claims
 from derive.proof.derivatives import slope
 from derive.proof.example import Example, examples
 from derive.proof.example_claims import decide_example, stated
@@ -50,10 +51,10 @@ def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
         if run:
             outcome, lines = decide_example(run, left, right, where)
             return Verdict(problem.name, typed, outcome, "\n".join(lines))
-        claim = read_claim(named, left, right, where)
-        reading = f"{claim.label} = {Notation(named).text(claim.formula.tree)}"
-        outcome, lines = decide(claim)
-        lines += claim.reading_notes
+        claims = read_claims(named, left, right, where)
+        text = Notation(named).text
+        reading = "; ".join(f"{c.label} = {text(c.formula.tree)}" for c in claims)
+        outcome, lines = _decide_all(claims)
         lines += glossary(problem, named, [reading, *lines])
         return Verdict(problem.name, typed, outcome, "\n".join(lines), reading)
 
@@ -73,6 +74,20 @@ def judge(problem: Problem, extra: Sequence[str] = ()) -> list[Verdict]:
             for left, right in claims.items()
         ]
     return verdicts
+
+
+def _decide_all(claims: Sequence[Claim]) -> tuple[Outcome, list[str]]:
+    """Give the worst verdict on the parts of a claim, with the reasons for it."""
+    decided = [(claim, *decide(claim)) for claim in claims]
+    outcomes: list[Outcome] = ["refuted", "unproved", "proved"]
+    worst = min((outcome for _, outcome, _ in decided), key=outcomes.index)
+    lines = []
+    for number, (claim, outcome, said) in enumerate(decided, 1):
+        if outcome == worst:
+            is_one_of_many = len(claims) > 1 and worst != "proved"
+            lines += [f"Part {number} of {len(claims)} is {worst}."] * is_one_of_many
+            lines += [*said, *claim.reading_notes]
+    return worst, list(dict.fromkeys(lines))
 
 
 def _is_about_example(problem: Problem, left: str, right: object) -> bool:

@@ -56,7 +56,7 @@ class Batch:
         if name in self.space.sizes and symbol.role == "constant":
             return self.space.sizes[name]
         if name in self.space.variables:
-            values = np.array([point[name] for point in self.points])
+            values = np.array([point[name] for point in self._as_read])
         else:
             shape = self.shape(symbol)
             values = self._values(symbol, list(np.ndindex(shape))).reshape(-1, *shape)
@@ -87,6 +87,15 @@ class Batch:
                 numbers.Point({q: point[q.name] for q in symbols}, self._sizes),
                 self.arithmetic,
             )
+            for point in self._as_read
+        ]
+
+    @cached_property
+    def _as_read(self) -> list[Point]:
+        """The points, with each symmetric matrix as a formula reads it."""
+        names = [each.name for each in self.problem.variables if each.symbol.symmetric]
+        return [
+            point | {name: (point[name] + point[name].T) / 2 for name in names}
             for point in self.points
         ]
 

@@ -18,6 +18,7 @@ from derive.emit.loading import from_disk
 from derive.errors import InputError
 from derive.language import Problem
 from derive.language.declarations import identifier
+from derive.language.reader.vocabulary import AS_IN_CODE, loose
 
 Function: TypeAlias = Callable[..., Any]
 Code: TypeAlias = Function | str | os.PathLike[str]
@@ -66,6 +67,11 @@ def raised(error: BaseException, file: str | None) -> str:
     return f"{type(error).__name__}{place}: {str(error).strip()}"
 
 
+def _plain(name: str) -> str:
+    """Spell alike what people take for one name: θ and theta, x and X, y and y_true."""
+    return loose(AS_IN_CODE.get(name, name)).casefold()
+
+
 class Caller:
     """Calls a function with a problem's values.
 
@@ -84,11 +90,10 @@ class Caller:
 
     def _matched(self) -> dict[str, str]:
         known = {identifier(name): name for name in self.problem.symbols}
-        known = {"params": "params", "y_hat": "yhat", "ŷ": "yhat"} | known
+        known = {"params": "params"} | known
         wanted: dict[str, str] = {}
         for name, argument in self._signature.parameters.items():
-            # People write a matrix of rows as X.
-            alike = [each for each in known if each.casefold() == name.casefold()]
+            alike = [each for each in known if _plain(each) == _plain(name)]
             if argument.kind is argument.VAR_KEYWORD:
                 others, taken = self.problem.variables, set(wanted.values())
                 wanted |= {v.identifier: v.name for v in others if v.name not in taken}
@@ -131,6 +136,10 @@ class Caller:
 
     def _parts(self, result: Any) -> list[Any]:
         names = [each.identifier for each in self.problem.parameters]
+        if isinstance(result, tuple) and len(result) == 2:  # A loss may stand beside.
+            result = next(
+                (part for part in result if isinstance(part, Mapping)), result
+            )
         if isinstance(result, Mapping):
             return [self._under(result, name) for name in names]
         if len(names) == 1 and not isinstance(result, tuple):
@@ -145,10 +154,11 @@ class Caller:
         )
 
     def _under(self, result: Mapping[Any, Any], name: str) -> Any:
-        keys = (form.format(name) for form in _KEYS)
-        if (key := next((key for key in keys if key in result), None)) is None:
+        spelt = {loose(str(key)): value for key, value in result.items()} | {**result}
+        keys = (form.format(word) for word in (name, loose(name)) for form in _KEYS)
+        if (key := next((key for key in keys if key in spelt), None)) is None:
             raise CodeError(f"{self.name} returned a dict with no key {name!r}")
-        return result[key]
+        return spelt[key]
 
     def _numbers(self, part: Any, name: str) -> Array:
         try:

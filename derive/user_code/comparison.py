@@ -206,6 +206,10 @@ class Trial:
         y = self.caller.problem.symbols.get("y")
         if y is None or y.role != "data" or y.values or y.low > 0 or y.high < 1:
             return None
+        for batch, errors in zip(self.batches, self._errors(symbol), strict=True):
+            has_labels = all(np.isin(row["y"], (0, 1)).all() for row in batch.points)
+            if errors.max() <= self._tolerance and not has_labels:
+                return None  # It is right for some other y, so y is not the cause.
         labels = [np.full(self.batches[0].shape(y), value) for value in (0, 1)]
         labelled = replace(self, batches=[b.changed("y", labels) for b in self.batches])
         if labelled.runs and not labelled.is_wrong(symbol):

@@ -107,9 +107,7 @@ def test_a_mean_over_rows_is_one_rows_error():
     assert typed.error.expr == problem("θ @ x", "θ", loss="(yhat - y)^2/2").error.expr
 
 
-@pytest.mark.parametrize(
-    "loss", ["Σ_i (ŷ_i - y_i)^2 + a^2", "sqrt(1/m Σ_i (ŷ_i - y_i)^2)"]
-)
+@pytest.mark.parametrize("loss", ["(Σ_i ŷ_i)(Σ_i y_i)", "sqrt(1/m Σ_i (ŷ_i - y_i)^2)"])
 def test_a_sum_over_rows_that_no_row_can_stand_for_is_refused(loss):
     with pytest.raises(InputError, match="a formula describes one row"):
         problem("a x", "a", loss=loss)

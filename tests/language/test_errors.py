@@ -31,7 +31,7 @@ def refusal(**keys):
     ("model", "underlined", "remedy"),
     [
         ("a*sigmod(x)", "sigmod(x)", "did you mean sigmoid?"),
-        ("a*csch(x)", "csch(x)", "write it with the functions"),
+        ("a*cbrt(x)", "cbrt(x)", "write it with the functions"),
         ("a*betainc(a, x)", "betainc(a, x)", "write it with the functions"),
         ("a*x + 1j", "j", "no complex numbers"),
         ("a*(x)2", "2", "a*(x)*2 or a*(x)^2"),
@@ -40,7 +40,7 @@ def refusal(**keys):
         ("y^2 = a*x", "=", "left side is a name"),
         ("y ~ a*x", "~", "the prediction alone"),
         (r"a \pm x", r"\pm", "cannot hold"),
-        (r"a \sin^{-1} x", "{-1}", "the inverse function's name"),
+        (r"a \log^{-1} x", "{-1}", "the inverse function's name"),
         ("a*x[0]", "x[0]", "too few axes"),
         ("a/2x", "a/2x", "a/(2x) or (a/2) x"),
         ("e^-ax", "-ax", "e^(-a x) or e^(-a) x"),

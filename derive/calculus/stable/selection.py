@@ -165,7 +165,7 @@ class _Search:
             broken = np.isnan(floats(part).value)
             for factor in part.args if part.is_Mul and broken[failing].any() else ():
                 at = np.flatnonzero(broken & (floats(factor).value == 0))[:_MOST_LIMITS]
-                points = (self.measure.points[i] for i in at)
+                points = (self.measure.points[i] for i in at.tolist())
                 zero = any(exact(factor, p, Arithmetic(128)) == 0 for p in points)
                 if zero and self.tends_to_zero(part, at):
                     self.effort -= size(whole) // 4

@@ -54,6 +54,9 @@ def standalone_source(derivation: Derivation, origin: str = "") -> str:
     reads = {name.id for name in globals_in(public + defined)}
     copied = needed_by(reads)
     imports = {line for helper in copied for line in helper.imports}
+    table = carried_spec(problem)
+    if table["format"] == 1:  # It goes without saying.
+        del table["format"]
     return rendered(
         "standalone.py.j2",
         problem,
@@ -65,9 +68,7 @@ def standalone_source(derivation: Derivation, origin: str = "") -> str:
         functions=public + defined,
         copied=[helper.source for helper in copied],
         imports=sorted(imports - {"import numpy as np"}),
-        spec=filled(
-            prefixed("SPEC: dict[str, Any] = ", literal(carried_spec(problem)))
-        ),
+        spec=filled(prefixed("SPEC: dict[str, Any] = ", literal(table))),
         reads=reads,
     )
 

@@ -24,7 +24,10 @@ Axis = str | int
 
 
 class Start:
-    """A weight starts at 0. Others start near 1, where more formulas are defined."""
+    """A weight starts at 0. Others start near 1, where more formulas are defined.
+
+    No two of those are equal, or two like parts of a model would never come apart.
+    """
 
     def __init__(self, derivation: Derivation, names: Names) -> None:
         self._problem, self._facts = derivation.problem, derivation.structure
@@ -63,12 +66,22 @@ class Start:
         if value is None and symbol.axes and (varied := self._varied(each)):
             return varied
         if value is None:
-            value = _inside(0.0 if symbol in self._weights else 1.0, each)
+            value = _inside(
+                0.0 if symbol in self._weights else self._near_1(each), each
+            )
         if not symbol.axes:
             return ast.Constant(value)
         if value:
             return call("np.full", self._shape(each), ast.Constant(value))
         return call("np.zeros", self._shape(each))
+
+    def _near_1(self, each: Variable) -> float:
+        others = [
+            other.name
+            for other in self._problem.parameters
+            if other.value is None and other.symbol not in self._weights
+        ]
+        return round(1 + others.index(each.name) / max(10, len(others)), 3)
 
     def _varied(self, each: Variable) -> Expression | None:
         """Return unequal entries, where equal ones might stay equal."""

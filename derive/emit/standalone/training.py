@@ -65,10 +65,14 @@ def training(derivation: Derivation, constants: Sequence[Variable]) -> Function:
     ]
     batches = For(variable(first), code("range(0, {}, {})", count, size), step)
     error = call("ArithmeticError", ast.Constant(_DIVERGED))
+    stray = call("ValueError", ast.Constant("a key of start is no parameter's name"))
     body = [
         *as_numbers(problem.data),
         *as_labels(problem.data, start.stated),
         *start.statements(),
+        If(
+            code("len({}) > {}", "params", ast.Constant(len(own))), [Do(stray, "raise")]
+        ),
         *unpacking(own),
         assign(size, code("{} or {}", "batch_size", count)),
         For(variable(names.fresh("_")), call("range", "epochs"), [batches]),

@@ -90,11 +90,6 @@ class Entry:
         pairs = zip(args, self.domains, strict=False)
         return any(arg < domain.low or arg > domain.high for arg, domain in pairs)
 
-    @property
-    def domain(self) -> Interval:
-        """Where its last argument must lie."""
-        return self.domains[-1] if self.domains else ANY
-
 
 class Pointwise(Operation):
     """A function of the table, applied to each entry of its arguments."""

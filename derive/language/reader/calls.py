@@ -13,6 +13,9 @@ from derive.language.syntax import Formula, Node
 # Other spellings, each written out at once in terms of its arguments u and v.
 WRITTEN_OUT = {
     "factorial": "exp(lgamma(u + 1))",
+    "binom": "exp(lgamma(u + 1) - lgamma(v + 1) - lgamma(u - v + 1))",
+    "csc": "1/sin(u)",
+    "csch": "1/sinh(u)",
     "sech": "1/cosh(u)",
     "coth": "1/tanh(u)",
     "sec": "1/cos(u)",
@@ -84,7 +87,7 @@ def check_call(formula: Formula, node: Node, count: int) -> None:
 
 
 def _fix(unknown: str) -> str:
-    """Suggest a function only for a slip of the keys: csch is no slip for cosh."""
+    """Suggest a function only for a slip of the keys: cbrt is no slip for sqrt."""
     from scipy import special
 
     multiply = f"to multiply, write {unknown}*("

@@ -27,7 +27,8 @@ class Names:
             "star" and "matlab", where `*` may be or is a matrix product; "power",
             where `^` multiplies matrices; "abs", where bars may go entry by entry;
             "rows", where vectors are rows; "total", where the loss is a sum over
-            rows and no mean; and the condition of a sum, such as "j≠y".
+            rows and no mean; "counted", where it needs the number of rows; and the
+            condition of a sum, such as "j≠y".
     """
 
     shapes: dict[str, Shape]
@@ -62,6 +63,7 @@ class Context(ABC):
         bound: The axis of each index that has a meaning here.
         open: The nodes that are being read, outermost first.
         is_left: The formula is the left side of a claim.
+        is_step: It is the right side of a step of descent.
     """
 
     def __init__(
@@ -72,6 +74,7 @@ class Context(ABC):
         self.bound: dict[str, Axis] = {}
         self.open: list[Node] = []
         self.is_left = False
+        self.is_step = False
 
     @abstractmethod
     def term(self, node: Node) -> Term: ...

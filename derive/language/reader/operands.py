@@ -12,6 +12,8 @@ _KEYWORDS = {
     "keepdims": "keepdims", "keepdim": "keepdims",
 }  # fmt: skip
 _ACTIVATIONS = ("f", "g", "h", "φ", "phi")
+_INVERTIBLE = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_MINUS_ONE = (("number", "-1"), ("neg", "", ("number", "1")))
 _STARTS = (*CLOSERS, "name", "number", "euler", "∑", "√", "⁄", "|", "‖")
 
 
@@ -95,7 +97,7 @@ class Operands(Calculus):
         if re.fullmatch(r".\d?|gamma", names.function(word)):
             return after.kind in ("{", "[")
         scripted = after.kind in ("_", "**", "raised") and names.books
-        if scripted and not names.closed:
+        if scripted and not (names.closed or word in _INVERTIBLE):
             scripted = any(self.peek(i).kind in ("(", "name") for i in (2, 3, 5))
         is_index = after.kind == "[" and not names.books
         return scripted or (after.kind in _STARTS and not is_index)
@@ -111,11 +113,13 @@ class Operands(Calculus):
                 exponent = self.node("number", mark, text=mark.text)
             elif mark.kind == "_":
                 base = self.atom()
-            elif mark.kind == "**" and self.next.kind == "-":
-                raise self.formula.error("write the inverse function's name", mark)
+            elif mark.kind == "**" and self.take("-"):
+                exponent = self.node("neg", mark, self.atom())
             elif mark.kind == "**":
                 exponent = self.atom()
             primes += mark.kind == "'"
+        if exponent and exponent.form in _MINUS_ONE and function in _INVERTIBLE:
+            function, exponent = f"a{function}", None
         with self.nested():
             args = self.arguments(function)
         if primes:
@@ -224,7 +228,11 @@ class Operands(Calculus):
     def root(self) -> Node:
         sign = self.pop()
         if self.next.kind != "[":
-            inner = self.atom() if self.next.kind in CLOSERS else self.power()
+            bare = self.next.kind not in CLOSERS
+            inner = self.power() if bare else self.atom()
+            if bare and self.next.kind == "name" and not self.next.spaced:
+                message = "this has two readings; write √(a b) or √(a) b"
+                raise self.formula.error(message, self.next)
             return self.node("call", sign, inner, text="sqrt")
         one = self.node("number", sign, text="1")
         exponent = self.node("/", sign, one, self.atom())

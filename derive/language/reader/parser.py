@@ -133,6 +133,13 @@ class _Parser(Operands):
             gaps += " " if self.next.spaced else "."
             factors.append(self.power())
             self.limit_depth(len(factors), factors[-1])
+        last = factors[-1]
+        is_label = gaps[-1:] == " " and last.kind == "number" and last.bracketed
+        if is_label and self.next.kind == "end":
+            message = (
+                "this may be an equation's number; remove it, or write * before it"
+            )
+            raise self.formula.error(message, last)
         return (
             self.node("beside", factors[0], *factors, text=gaps) if gaps else factors[0]
         )

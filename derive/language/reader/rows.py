@@ -12,8 +12,13 @@ from derive.language.syntax import Node
 _COUNTS = ("m", "n", "N", "M")  # What books call the number of rows.
 _ONE_ROW = (
     "a formula describes one row, and the loss is the mean over rows; write a sum over "
-    "rows as (1/m) Σ_i, with m nowhere else, or declare the data as matrices"
+    "rows as (1/m) Σ_i, outside any function, or declare the data as matrices"
 )
+_MISCOUNTED = (
+    "this sum has a term for each of m rows, so what is added to it needs a factor m; "
+    "or leave out Σ and state one row's term"
+)
+ROW_COUNT = "n_rows"
 
 
 def row_letters(reader: Subscripts, tree: Node) -> set[str]:
@@ -51,6 +56,11 @@ def _letter(total: Node) -> str:
     return (ranges[0].args or ranges)[0].text if len(ranges) == 1 else ""
 
 
+def _has_loose_slash(node: Node) -> bool:
+    below = node.args[-1]
+    return node.kind == "/" and below.kind == "beside" and not below.bracketed
+
+
 @dataclass
 class Rows:
     reader: Subscripts
@@ -67,14 +77,38 @@ class Rows:
         limits = [n for part in ranges if part.kind == "upto" for n in part.walk()]
         counts = {node.text for node in limits if node.kind == "name"} or set(_COUNTS)
         counts -= set(self.reader.names.shapes)
-        tree, powers = self.cancelled(tree, counts)
-        summed = {power for power, has_sum in powers if has_sum}
-        alone = {power for power, has_sum in powers if not has_sum}
-        if summed not in ({0}, {1}) or alone - {0}:
-            raise self.reader.formula.error(_ONE_ROW, sums[0])
-        if summed == {1} and alone and not self.reader.names.closed:
-            raise self.reader.formula.error(_ONE_ROW, sums[0])
-        return tree, summed == {0}
+        if "counted" in self.reader.names.habits:
+            return self.counted(tree, counts), True
+        if self.reader.is_step and tree.kind == "+" and self.is_start(tree.args[0]):
+            start, *terms = tree.args
+            rest = tree.becomes("+", *terms) if terms[1:] else terms[0]
+            change, is_mean = self.dropped(rest)
+            return tree.becomes("+", self.plain(start), change), is_mean
+        row, found = self.cancelled(tree, counts)
+        powers = {power for power, _ in found}
+        if powers in ({0}, {1}):
+            return row, powers == {0}
+        if self.reader.names.closed:
+            raise self.reader.formula.error(_MISCOUNTED, sums[0])
+        self.reader.names.habits.add("counted")
+        return self.counted(tree, counts), True
+
+    def counted(self, node: Node, counts: Collection[str]) -> Node:
+        """Keep the number of rows where it does not cancel, as in a penalty λ/m."""
+        row, found = self.cancelled(node, counts)
+        power, *others = {power for power, _ in found}
+        if others:
+            node = self.reader.after_slash(node) if _has_loose_slash(node) else node
+            return replace(node, args=tuple(self.counted(a, counts) for a in node.args))
+        for _ in range(abs(power)):
+            count = node.becomes("name", text=ROW_COUNT)
+            row = node.becomes("*" if power > 0 else "/", row, count)
+        return replace(row, bracketed=True) if power else row
+
+    def is_start(self, term: Node) -> bool:
+        """Tell the w from which a step of descent sets out."""
+        base = self.reader.array_named(subscripted(term)[0])
+        return base.kind == "name" and base.text in self.reader.names.fixed
 
     def is_sum(self, node: Node) -> bool:
         if node.kind != "sum" or _letter(node):
@@ -88,8 +122,27 @@ class Rows:
     def holds_letter(self, tree: Node) -> bool:
         return any(n.kind == "name" and n.text in self.letters for n in tree.walk())
 
-    def plain(self, node: Node) -> Node:
-        args = [self.plain(arg) for arg in node.args]
+    def plain(self, tree: Node) -> Node:
+        """Drop the number of the row, which must be the same throughout."""
+        marks = [
+            (index, node.text)
+            for node in tree.walk()
+            if node.kind == "index"
+            for index in node.args[1:]
+            if index.text.isascii()  # The θ of h_θ is dropped too, and numbers nothing.
+        ]
+        rows = [(index, place) for index, place in marks if index.text in self.letters]
+        above = any(place == "^" for _, place in rows)
+        mixed = above and any(place != "^" for _, place in rows)
+        for index, place in marks:
+            is_row = index.text in self.letters or (mixed and place == "^")
+            if rows and is_row and index.text != rows[0][0].text:
+                message = f"{rows[0][0].text} numbers the rows, so {index.text} cannot"
+                raise self.reader.formula.error(message, index)
+        return self.without_letters(tree)
+
+    def without_letters(self, node: Node) -> Node:
+        args = [self.without_letters(arg) for arg in node.args]
         if node.kind in ("index", "applied"):
             args[1:] = [arg for arg in args[1:] if arg.text not in self.letters]
             if node.kind == "index" and not args[1:]:
@@ -110,8 +163,7 @@ class Rows:
             if nested or (not summed and self.holds_letter(node)):
                 raise self.reader.formula.error(_ONE_ROW, node)
             return replace(self.plain(inner), bracketed=True), {(summed, summed)}
-        last = node.args[-1]
-        if node.kind == "/" and last.kind == "beside" and not last.bracketed:
+        if _has_loose_slash(node):
             return self.cancelled(self.reader.after_slash(node), counts)
         found = [self.cancelled(arg, counts) for arg in node.args]
         args, powers = [arg for arg, _ in found], found[0][1]

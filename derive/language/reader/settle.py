@@ -165,6 +165,8 @@ class Settler(Subscripts):
         if order and order[0].kind != "number":
             raise op.ShapeError("the order of a norm must be a number, or F")
         orders = [plain(each) for each in order if function == "norm"]
+        if [each.text for each in order] == ["1"]:
+            self.names.habits.add("abs")
         if len(term.axes) == 1 and [each.text for each in order] == ["2"]:
             orders = []
         return self.called(build.call(function, inner), [term, *orders])

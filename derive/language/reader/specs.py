@@ -71,7 +71,9 @@ def typed_trees(
         "\\" in formula.text or _is_from_a_book(each, ranks, functions)
         for formula, each in zip(formulas, typed, strict=True)
     )
-    books |= "yhat" not in words and "y_hat" in words
+    books |= (
+        "yhat" not in words and "y_hat" in words and not _has_column_y_hat(formulas)
+    )
     columns = {word for word in words if len(word) == 1 and word not in _NO_COLUMNS}
     columns = {word for word in columns if loose(word) not in map(loose, ranks)}
     columns -= {
@@ -97,6 +99,12 @@ def typed_trees(
         books=books,
     )
     return [parse(formula, vocabulary) for formula in formulas], books
+
+
+def _has_column_y_hat(formulas: Sequence[Formula]) -> bool:
+    """Say whether the model reads y_hat, which then is not its own prediction."""
+    models = (tokens(formula) for formula in formulas if formula.where == "model")
+    return any(token.text == "y_hat" for each in models for token in each)
 
 
 def _is_from_a_book(

@@ -41,6 +41,8 @@ _RAISED = "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ�
 DIGITS_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _LETTER = rf"{BREAK}*([^\W\d_]){BREAK}*"
 _ENDS = f"(?P<ends>(?![_{LOWERED}0-9])(?=.))?"  # A subscript goes on with the word.
+_WITHIN = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){0,200}?"  # balanced braces
+_GROUP = rf"\{{{_WITHIN}\}}"
 
 _Rule = tuple[str, str | Callable[[re.Match[str]], str]]
 
@@ -57,10 +59,15 @@ def _command(match: re.Match[str]) -> str:
     return _word(known, match) if word.isalpha() else match[0]
 
 
+def _derivative(match: re.Match[str]) -> str:
+    return f"⁄{{∂ {match[1][1:]}{{∂ {match[2][1:]}"
+
+
 def _raised(match: re.Match[str]) -> str:
     if re.fullmatch(f"(⁻?[{DIGITS_RAISED}]+|ᵀ)+", match[0]):
         return match[0]
-    return f"^{{{unicodedata.normalize('NFKC', match[0])}}}"
+    exponent = re.sub(r"(?<=[a-z])(?=\d)", "^", _plain(match[0]))  # As in e⁻ˣ².
+    return f"^{{{exponent}}}"
 
 
 def _accented(match: re.Match[str]) -> str:
@@ -69,12 +76,19 @@ def _accented(match: re.Match[str]) -> str:
 
 _RULES: list[_Rule] = [
     (r"\$|\\(?:begin|end)\{(?:equation|align|aligned)\*?\}|&(?==)", ""),
+    (rf"\\(?:tag\*?|label|color){_GROUP}|\\(?:nonumber|notag|boxed)\b", ""),
+    (rf"\\textcolor{_GROUP}", ""),
+    (rf"\\(?:under|over)brace({_GROUP})(?:[_^](?:{_GROUP}|\w))?", r"\1"),
+    (rf"\\p?dv({_GROUP})({_GROUP})", _derivative),
+    (rf"\{{({_WITHIN})\\over\b({_WITHIN})\}}", r"\\frac{\1}{\2}"),
+    (rf"\\[dt]?binom\{{({_WITHIN})\}}\{{({_WITHIN})\}}", r"\\binom(\1, \2)"),
     (r"\\begin\{d?cases\}", "⟦"),
     (r"\\end\{d?cases\}", "⟧"),
     (r"(?<=[,}])~+|~+(?=\\)", " "),
     (_SIZES, ""),
     (r"(?<=otherwise)\.", ""),
-    (r"\\[dt]?frac\s*(\d)\s*(\d)", r"⁄{\1}{\2}"),
+    (r"(\\[dt]?frac)\s*(\d|(?<=\s)[a-z]|\\[A-Za-z]++)(?![_^])", r"\1{\2}"),
+    (rf"(\\[dt]?frac\s*{_GROUP})\s*(\d)", r"\1{\2}"),
     (_FONTS, "𝔽"),
     (r"\\(?:wide|over)?(hat|tilde|bar|line)(?![A-Za-z])\s*", r"⌃\1⌃"),
     (rf"\\([A-Za-z]+|.){_ENDS}", _command),
@@ -86,6 +100,7 @@ _RULES: list[_Rule] = [
     (r"ˆ\s?([^\W\d_])", rf"\1{ACCENTS['hat']}"),
     (f"[{_RAISED}{DIGITS_RAISED}⁻ᵀ]+", _raised),
     ("[ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ]+", lambda m: LOWERED + m[0]),
+    (r"(?<![\w.^])(\d+)([¼½¾⅓⅔])", r"(\1 + \2)"),
     ("[¼½¾⅓⅔]", lambda m: "⁄{%s}{%s}" % tuple(_plain(m[0]).split("⁄"))),  # noqa: UP031
     ("[𝜕𝛛𝝏𝛁𝛻]", lambda m: _plain(m[0])),
     ("[𝟙𝟏]", f"{BREAK}1{BREAK}"),

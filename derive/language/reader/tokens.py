@@ -14,7 +14,12 @@ from derive.language.reader.spelling import (
 )
 from derive.language.syntax import Formula, normal_name
 
-_LIBRARIES = "np|numpy|jnp|math|sp|sympy|scipy|special|torch|linalg|jax|nn|tf"
+_LIBRARIES = (
+    "np|numpy|jnp|math|sp|sympy|scipy|special|torch|linalg|jax|nn|tf|functional"
+)
+_OF_TORCH = (
+    r"(?:relu|sigmoid|tanh|softplus|(?:log_)?softmax)\((?!\))"  # F may be a name.
+)
 _ABOVE = f"{DIGITS_RAISED}ᵀ"
 _TOKEN = re.compile(
     rf"""(?P<space>\s+)|(?P<break>[{BREAK}\u2061\u2062])
@@ -22,7 +27,7 @@ _TOKEN = re.compile(
     |(?P<raised>⁻?[{DIGITS_RAISED}]+)
     |(?P<transpose>\.T\b|ᵀ|\.')
     |\.(?P<method>[a-z]+)(?=[(\[])
-    |(?P<library>(?:(?:{_LIBRARIES})\.(?!T\b))*)
+    |(?P<library>(?:(?:{_LIBRARIES})\.(?!T\b)|F\.(?={_OF_TORCH}))*)
      (?P<name>[^\W\d_{_ABOVE}](?:[^\W{_ABOVE}]|[\u0300-\u036f{LOWERED}])*)
     |(?P<sign>\*\*|[<>=!]=|\.[*/^]|[-+*/^@(),;:<>=&|!'_\[\]{{}}{LOWERED}]
      |[−–×∗·⋅•∙⊙∘◦⊗⊘÷≤≥≠∧∨¬′″’‖∥∣⟨⟩∂∇∑√⁄⊤⊺⟦⟧⏎])""",

@@ -12,6 +12,7 @@ _NAMED = {
     **{mark: word for word, mark in ACCENTS.items()},
     **dict.fromkeys(f"_{LOWERED}", ""),
 }
+AS_IN_CODE = {"y_pred": "yhat", "y_true": "y"}  # Where a spec has no such names.
 
 
 def loose(name: str) -> str:

@@ -79,7 +79,11 @@ class _Words:
         if not self.ends_in_name(base + number, len(number)):
             return None
         marked = "[" in match[0] or "{(" in match[0] or number in ("L", "l")
-        return (label, count) if marked or not self.ends_in_name(base, 0) else None
+        # Where the word names something as it stands, as x_1 may, this is its power.
+        below = word.partition("_")[2]
+        is_whole = below.isdigit() or (below and self.names.known(word))
+        is_power = is_whole or self.ends_in_name(base, 0)
+        return (label, count) if marked or not is_power else None
 
     def ends_in_name(self, word: str, beyond: int) -> bool:
         names = self.names
