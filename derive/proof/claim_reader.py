@@ -134,6 +134,17 @@ class ClaimReader(Settler):
             return self.derivative(node.becomes("derivative", of, *[by] * (1 + twice)))
         return super().applied(replace(node, args=(self.applied_name(node), *args)))
 
+    def beside(self, node: Node) -> Term:
+        first, second, *_ = node.args
+        is_error = first.text in self.glossary.errors and self.is_free(
+            first, first.text
+        )
+        if self.is_left and is_error and second.bracketed:
+            raise ShapeError(
+                f"{first.text} cannot be given other arguments; write its formula out"
+            )
+        return super().beside(node)
+
     def applied_name(self, node: Node) -> Node:
         """Take h_θ(x) and f(x) for the prediction, and f(w) for the error."""
         base, _ = subscripted(node.args[0])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 from derive.errors import InputError
@@ -15,7 +16,8 @@ from derive.proof.claims import Claim, formula_of, read_claim
 _MOST_PARTS = 20  # Each is proved on its own.
 _LINK = r"(?:\\\\\s*)?&?(?<![<>=!:])=(?!=)"
 _GRADIENT = re.compile(
-    r"\s*(?:∇|\\nabla|grad(?:ient)?\b(?: of)?)"
+    r"\s*(?:(?P<hessian>(?:∇|\\nabla)(?:²|\^2|\^\{2\})|H(?:essian)?\b)"
+    r"|∇|\\nabla|grad(?:ient)?\b(?: of)?)"
     r"(?:_\{(?P<braced>[^{}]+)\}|_(?P<by>\\?\w+))?"
     r"(?P<of>[^(]*)(?:\((?P<arguments>.*)\))?\s*"
 )
@@ -47,10 +49,12 @@ def _read(problem: Problem, left: str, right: str, where: str) -> list[Claim]:
             raise
     factor, entries = listed
     of = gradient["of"].strip() or "E"
-    pairs = list(_paired(problem, gradient, entries, where))
+    names = _parameters(problem, gradient)
+    if gradient["hessian"]:
+        of, names = f"² {of}", [f"{a} ∂{b}" for a, b in product(names, repeat=2)]
     return [
-        read_claim(problem, f"∂ {of}/∂{name}", f"{factor}({entry})", where)
-        for name, entry in pairs
+        read_claim(problem, f"∂{of}/∂{name}", f"{factor}({entry})", where)
+        for name, entry in _paired(problem, names, entries, where)
     ]
 
 
@@ -74,6 +78,7 @@ def _parted(text: str, separator: str) -> list[str]:
 def _listed(text: str) -> tuple[str, list[str]] | None:
     """Return what multiplies the list at the end of a text, and its entries."""
     text = re.sub(r"\\(?:left|right)\b", "", text)
+    text = re.sub(r"\\rangle|⟩", ")", re.sub(r"\\langle|⟨", "(", text))
     text = _MATRIX.sub(lambda m: "(" + re.sub(r"\\\\|&", ",", m[1]) + ")", text)
     if not (end := re.search(_LIST_END, text)):
         return None
@@ -92,17 +97,22 @@ def _listed(text: str) -> tuple[str, list[str]] | None:
     return factor if is_sign else f"{factor}*", [entry for entry in entries if entry]
 
 
-def _paired(
-    problem: Problem, gradient: re.Match[str], entries: list[str], where: str
-) -> Iterator[tuple[str, str]]:
-    """Give each parameter its entry. A run x_1, …, x_n goes to a vector."""
-    shapes = {each.name: each.symbol.axes for each in problem.parameters}
-    spellings = {loose(name): name for name in shapes}
+def _parameters(problem: Problem, gradient: re.Match[str]) -> list[str]:
+    """List the parameters that ∇_w E or ∇f(y, x) names, or else all of them."""
+    spellings = {loose(each.name): each.name for each in problem.parameters}
     typed = gradient["braced"] or gradient["by"] or gradient["arguments"] or ""
     words = map(loose, re.findall(r"\w+", respelt(typed).text))
-    names = [spellings[word] for word in words if word in spellings] or list(shapes)
+    named = [spellings[word] for word in words if word in spellings]
+    return named or list(spellings.values())
+
+
+def _paired(
+    problem: Problem, names: list[str], entries: list[str], where: str
+) -> Iterator[tuple[str, str]]:
+    """Give each parameter its entry. A run x_1, …, x_n goes to a vector."""
+    ranks = {each.name: len(each.symbol.axes) for each in problem.parameters}
     runs, others = _runs(entries, where)
-    vectors = [name for name in names if len(shapes[name]) == 1] if runs else []
+    vectors = [name for name in names if ranks.get(name) == 1] if runs else []
     rest = [name for name in names if name not in vectors]
     if (len(vectors), len(rest)) != (len(runs), len(others)):
         raise InputError(

@@ -190,5 +190,5 @@ def test_train_refuses_a_start_for_no_parameter():
 def test_like_parts_of_a_model_start_apart():
     module = standalone(model="exp(-j*t) + exp(-k*t)", loss="mse", params="j,k")
     t = np.linspace(0, 3, 20)
-    params = module.train(t, np.exp(-0.5 * t) + np.exp(-2 * t), 5.0, 1000)
+    params = module.train(t, np.exp(-0.5 * t) + np.exp(-2 * t), 2.0, 2000)
     assert sorted(params.values()) == pytest.approx([0.5, 2], rel=1e-3)

@@ -40,6 +40,8 @@ def verdict(spec, claim):
         (LOGISTIC, r"\pdv{E}{b} = \boxed{\underbrace{\hat y - y}_{e}} \tag{3}"),
         (SADDLE, r"\nabla f = \begin{bmatrix} 2xy \\ x^2 + 3 \end{bmatrix}"),
         (SADDLE, "∇f(y, x) = (x^2 + 3, 2xy)"),
+        (SADDLE, r"∇²f = \begin{pmatrix} 2y & 2x \\ 2x & 0 \end{pmatrix}"),
+        ({"loss": "λ 1^T x", "params": "x[n]"}, "f = λ sum(x)"),
         (SADDLE, "f_{xy} = 2x"),
         (ROSENBROCK, "∂f/∂x_1 = -400x_1(x_2 - x_1^2) - 2(1 - x_1)"),
         (GAUSSIAN, r"∂L/∂σ^2 = -n/(2σ^2) + \frac{1}{2σ^4}\sum_{i=1}^n (x_i - μ)^2"),
@@ -77,6 +79,7 @@ def test_one_false_part_refutes_a_claim(spec, claim):
         (LOGISTIC, "∇E = (ŷ - y)(x_1, x_2, 1)", "one entry for each of w, b"),
         (LOGISTIC, "dE/db = ŷ - y (3)", "equation's number"),
         ({"loss": "‖x‖_1", "params": "x[n]"}, "df/dx = x/|x|", "two readings"),
+        (bare("x^2"), "f(2x) = 4x^2", "other arguments"),
         (bare("x"), "df/dx = √2x", "two readings"),
     ],
 )

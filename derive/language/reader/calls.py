@@ -20,6 +20,7 @@ WRITTEN_OUT = {
     "coth": "1/tanh(u)",
     "sec": "1/cos(u)",
     "cot": "1/tan(u)",
+    "float": "u",
     "sigm": "sigmoid(u)",
     "multiply": "u*v",
     "divide": "u/v",
@@ -29,6 +30,7 @@ WRITTEN_OUT = {
 OF_ARRAYS = {
     "rowsum": "sum(u, axis=1, keepdims=True)",
     "colsum": "sum(u, axis=0)",
+    "average": "mean(u)",
     "var": "mean((u - mean(u))^2)",
     "std": "sqrt(mean((u - mean(u))^2))",
 }

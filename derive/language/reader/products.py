@@ -109,6 +109,13 @@ class Products(Context):
             if terms and (terms[-1].lie == "row" or len(terms[-1].axes) == 2):
                 self.expect_vector(factor, terms[-1].axes[-1])
             terms.append(self.term(self.multiplied(factor)))
+        for place, factor in enumerate(factors[:-1]):
+            is_ones = is_transposed(factor) and factor.args[0].form == ("number", "1")
+            if is_ones and not any(term.axes for term in terms[:place]):
+                # In c 1^T v, the ones go with v, and so the number waits.
+                factors = factors[place:] + factors[:place]
+                terms = terms[place:] + terms[:place]
+                break
         # Of three vectors in a row, no two would be a dot product.
         lone = sum(len(term.axes) == 1 for term in terms) == 2
         done, result = factors[0], terms[0]
