@@ -91,29 +91,38 @@ def sums(point: Point, block: Block) -> Array:
 
 def second_order(point: Point, block: Block) -> Array:
     """Return the Hessian, bordered by the gradient, with the error in the corner."""
-    return _second_order(point, block, *point.run("curvature", block))
+    errors, slopes, hessian_vector = point.run("curvature", block)
+    ports = point.designs(block)
+    if _is_narrow(point, ports, block):
+        found = _of_narrow(ports[0][0], hessian_vector(1.0), slopes[0], errors, block)
+        return np.asarray(found[0])
+    return _second_order(point, ports, block, errors, slopes, hessian_vector)
 
 
 def evidence(point: Point, block: Block) -> Array:
     """Return what `second_order` and `scores` do, stacked, from one kernel call."""
     errors, slopes, hessian_vector = point.run("curvature", block)
-    outer = _outer(point, slopes, 0.0, _squared(block))
-    return np.array(
-        (_second_order(point, block, errors, slopes, hessian_vector), outer)
-    )
+    ports = point.designs(block)
+    if _is_narrow(point, ports, block):
+        (curvature,), (slope,) = hessian_vector(1.0), slopes
+        score = slope * slope * block.weight if block.weighted else slope * slope
+        return _of_narrow(ports[0][0], (curvature, score), slope, errors, block)
+    second = _second_order(point, ports, block, errors, slopes, hessian_vector)
+    return np.array((second, _outer(point, slopes, 0.0, _squared(block))))
+
+
+def _is_narrow(point: Point, ports: list[Design], block: Block) -> bool:
+    return point.layout.narrow and len(ports[0]) == 1 and not block.sparse
 
 
 def _second_order(
     point: Point,
+    ports: list[Design],
     block: Block,
     errors: Any,
     slopes: Sequence[Any],
     hessian_vector: Kernel,
 ) -> Array:
-    ports = point.designs(block)
-    if point.layout.narrow and len(ports[0]) == 1 and not block.sparse:
-        (curvature,), (slope,) = hessian_vector(1.0), slopes
-        return _of_narrow(ports[0][0], curvature, slope, total(errors, block), block)
     if point.layout.scalars and point.layout.size**2 * len(block.weight) <= JACOBIAN:
         return _of_scalars(ports, slopes, hessian_vector, total(errors, block), block)
     hessian = _hessian(point.layout, ports, hessian_vector, block)
@@ -145,18 +154,20 @@ def _of_scalars(
 
 
 def _of_narrow(
-    design: Array, curvature: Any, slope: Any, corner: float, block: Block
+    design: Array, factors: Sequence[Any], slope: Any, errors: Any, block: Block
 ) -> Array:
-    """Return what `second_order` does, in the fewest calls, for a `narrow` model."""
+    """Return design·diag(f)·design' for each factor f, bordered, in few calls."""
     size = len(design) + 1
-    left, packed = np.empty((size, len(block.weight))), np.empty((size, size))
-    np.multiply(design, curvature, left[:-1])
-    left[-1] = slope
+    left = np.empty((len(factors), size, len(block.weight)))
+    for part, factor in zip(left, factors, strict=True):
+        np.multiply(design, factor, part[:-1])
+    left[:, -1] = slope
     if block.weighted:
         left *= block.weight
-    packed[:, :-1] = left.dot(design.T)
-    packed[:, -1] = packed[-1]
-    packed[-1, -1] = corner
+    packed = np.empty((len(factors), size, size))
+    packed[:, :, :-1] = left @ design.T
+    packed[:, :, -1] = packed[:, -1]
+    packed[:, -1, -1] = total(errors, block)
     return packed
 
 

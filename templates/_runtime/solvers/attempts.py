@@ -25,6 +25,7 @@ from .stopping import Stopping
 # The gain that may be left, in the loss's unit. Newton's method gets eight digits of
 # each estimate for next to nothing; the others pay for every digit.
 NEWTON, FIRST_ORDER, NETWORK = 1e-15, 1e-12, 1e-9
+QUICK = 1e-11  # at a regular minimum, the certificate's own step adds the rest
 DOUBT = 1e-6  # of the loss's unit; a fraction of a standard error on up to 1e6 rows
 BEFORE_NEWTON = 1000  # iterations of L-BFGS
 NETWORK_NEWTON = 60  # iterations; with units to spare, a network's Hessian is singular
@@ -90,7 +91,8 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
         if sampling.has_many_rows(objective) and not layout.model.quadratic:
             climb = run(partial(sampling.newton_from_samples, monitor))
             yield Plan("BFGS", climb, sampling.certified_gain(objective), final=False)
-        yield Plan("Newton", run(newton))
+        quick = min(QUICK, sampling.certified_gain(objective))
+        yield Plan("Newton", run(newton), quick)
         linear = objective.least_squares and bool(layout.spread("linear").any())
         # Linear parameters that lag behind the others make a valley crooked.
         steps = {"iterations": CRAWLING} if linear else {}

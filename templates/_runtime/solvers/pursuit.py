@@ -20,7 +20,7 @@ SLACK = 100  # times its tolerance, by which a solver may misjudge what is left 
 # Of the gain left: a tail is followed so much further before it is called endless.
 FURTHER = 1e-8
 POLISHED = 1e-16  # of the unit: a gain that leaves the estimates eight digits
-UNSEEN = 1e-10  # of the unit: at a regular minimum, a gain so small is not measured
+UNSEEN = 1e-9  # of the unit: at a regular minimum, a gain so small is not measured
 MANY_ROWS = 100_000  # with more, a certified point has digits enough
 
 
