@@ -10,6 +10,7 @@ from math import inf, isfinite, sqrt
 import numpy as np
 
 from ..derivatives.importance import Importance
+from ..derivatives.narrowing import columns_of
 from ..derivatives.objective import Iterate, Objective
 from ..derivatives.rounding import EPSILON, noise_of
 from ..model import Array
@@ -18,6 +19,7 @@ from .dense import dense_evidence
 from .evidence import Evidence, Witnesses, free_entries
 from .fading import fades
 from .flatness import Flat
+from .narrowed import judge_narrowed
 from .regular import OFFSET, SETTLED
 from .verdict import End, Verdict
 from .wide import wide_evidence
@@ -69,6 +71,10 @@ def certify(
         # The bound tightens with the root of the sample's size.
         needed = 2 * (verdict.offset / OFFSET) ** 2 if verdict.offset < inf else 0
         count = int(count * min(max(needed, 4), rows.count))
+    if columns := columns_of(objective):
+        known = known or objective.iterate(x)
+        if narrowed := judge_narrowed(certify, objective, columns, known):
+            return narrowed
     return _judge(Witnesses(objective, None, rows.total), x, known)
 
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.blocks import Table
+from ..data.caching import cached_property
 from ..layout import layout_of
 from ..model import Array
 from .objective import Objective
 
-FEWEST_FEATURES = 100  # with fewer, Newton's method is as quick on them all
+FEWEST_FEATURES = 200  # with fewer, Newton's method is as quick on them all
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,12 @@ class Narrowed:
     """An objective on some features, and where its entries lie in the whole vector."""
 
     objective: Objective
-    kept: Array  # a mask
+    kept: Array
+    whole_size: int
 
     def widen(self, part: Array) -> Array:
         """Return a whole vector, with zeros for the features that were left out."""
-        whole = np.zeros(len(self.kept), part.dtype)
+        whole = np.zeros(self.whole_size, part.dtype)
         whole[self.kept] = part
         return whole
 
@@ -34,37 +36,40 @@ class Columns:
     """The features along one axis of an objective's data. See `columns_of`."""
 
     def __init__(self, objective: Objective, table: Table, axis: str) -> None:
-        layout = objective.layout
         self._objective, self._table, self._axis = objective, table, axis
-        self.count = layout.sizes[axis]
-        # For each feature, a column with the places of all its weights.
-        self._places = np.vstack(
+        self.count = objective.layout.sizes[axis]
+
+    @cached_property
+    def _places(self) -> Array:
+        """For each feature, a column with the places of all its weights."""
+        layout, axis = self._objective.layout, self._axis
+        places = layout.split(np.arange(layout.size))
+        return np.concatenate(
             [
-                np.moveaxis(places, parameter.shape.index(axis), -1).reshape(
-                    -1, self.count
-                )
-                for parameter, places in zip(
-                    layout.model.parameters,
-                    layout.split(np.arange(layout.size)),
-                    strict=True,
-                )
-                if axis in parameter.shape
+                at.swapaxes(each.shape.index(axis), -1).reshape(-1, self.count)
+                for each, at in zip(layout.model.parameters, places, strict=True)
+                if axis in each.shape
             ]
         )
 
+    @cached_property
+    def _others(self) -> Array:
+        """The places of the entries that belong to no feature."""
+        others = np.ones(self._objective.layout.size, bool)
+        others[self._places] = False
+        return np.flatnonzero(others)
+
     def largest(self, by_entry: Array) -> Array:
         """Return the largest value among each feature's weights; of a mask, any."""
-        return np.asarray(by_entry[self._places].max(axis=0))
+        return np.asarray(by_entry.take(self._places).max(axis=0))
 
     def narrowed(self, chosen: Array) -> Narrowed:
         """Return the objective on the features of a mask, and on one at least."""
         whole, table = self._objective, self._table
         features = np.flatnonzero(chosen) if chosen.any() else np.zeros(1, int)
-        kept = np.ones(whole.layout.size, bool)
-        kept[self._places] = False
-        kept[self._places[:, features]] = True
+        kept = np.sort(np.append(self._places[:, features], self._others))
         if len(features) == self.count:
-            return Narrowed(replace(whole, basis=None), kept)
+            return Narrowed(replace(whole, basis=None), kept, whole.layout.size)
         model, sizes = whole.layout.model, whole.layout.sizes
         layout = layout_of(model, sizes | {self._axis: len(features)})
         data = [
@@ -79,7 +84,7 @@ class Columns:
             l2=None if whole.l2 is None else whole.l2[kept],
             basis=None,
         )
-        return Narrowed(objective, kept)
+        return Narrowed(objective, kept, whole.layout.size)
 
 
 def columns_of(objective: Objective) -> Columns | None:

@@ -21,6 +21,7 @@ from .newton import newton
 from .newton_cg import newton_cg
 from .pursuit import pursue
 from .stopping import Stopping
+from .working_set import suits_working_set, working_set
 
 # The gain that may be left, in the loss's unit. Newton's method gets eight digits of
 # each estimate for next to nothing; the others pay for every digit.
@@ -55,6 +56,8 @@ def choose(objective: Objective) -> str:
     """Return the method that `auto` stands for."""
     if objective.layout.random:
         return "lbfgs"
+    if suits_working_set(objective):
+        return "newton"
     return "newton" if is_narrow(objective) or cheap_pattern(objective) else "lbfgs"
 
 
@@ -69,6 +72,9 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
         stage = partial(solver, iterations=iterations)
         return partial(continuation, stage, monitor.measure, width, exactly)
 
+    if method == "newton" and suits_working_set(objective):
+        yield Plan("Newton on a working set", run(working_set))
+        method = "newton" if narrow else "lbfgs"
     dense = narrow and method == "newton"
     if layout.model.rounded is not None:
         # The minimum may lie clear of the kinks, as a broken stick's usually does.

@@ -41,7 +41,7 @@ def newton(
     pivot = (
         least_pivot(here.hessian) if layout.one_port or layout.model.quadratic else 1.0
     )
-    gauge = _gauge(here.hessian, pivot)
+    gauge = _gauge(objective, here.hessian, pivot)
     direct = layout.model.quadratic and pivot > EXACT_PIVOT
     shortest, previous = SHORTEST if layout.one_port else SHORTEST_ON_A_CURVE, 0.0
 
@@ -81,7 +81,7 @@ def quasi_newton(
 ) -> Proposal:
     """Minimise from x by gradients alone, keeping up a borrowed Hessian by BFGS."""
     here = Iterate(x, *objective.value_and_gradient(x), hessian)
-    gauge, previous, slow = _gauge(hessian, least_pivot(hessian)), inf, 0
+    gauge, previous, slow = _gauge(objective, hessian, least_pivot(hessian)), inf, 0
     grain = grain_of(abs(float((hessian.diagonal() * x).dot(x))))
     while here.value < inf and slow < SLOW_STEPS:
         step, gain = _direction(objective, here, gauge)
@@ -111,11 +111,13 @@ def _direction(objective: Objective, here: Iterate, gauge: Any) -> tuple[Array, 
         return here.x, inf
 
 
-def _gauge(hessian: Array, pivot: float) -> Array | None:
+def _gauge(objective: Objective, hessian: Array, pivot: float) -> Array | None:
     """Return what to add to a singular Hessian, so that no step goes a flat way."""
     size = np.sqrt(hessian.diagonal())
     if pivot > SOUND_PIVOT or not (size > 0).all():
         return None
+    if objective.region is not None and objective.region.l1.any():
+        return np.diag(SOUND_PIVOT * size**2)  # `l1` may gain along a flat way.
     values, vectors = np.linalg.eigh(hessian / size / size[:, None])
     flat = vectors[:, abs(values) <= FLAT * values[-1]] * size[:, None]
     return np.asarray(flat @ flat.T)

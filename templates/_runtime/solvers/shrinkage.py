@@ -9,7 +9,7 @@ import numpy as np
 from ..derivatives.region import Region
 from ..model import Array
 
-# Only speed depends on these. It ends when a burst of steps has changed no sign.
+# Only speed depends on these. It ends when a burst of steps changes one sign or none.
 BURST, BURSTS = 12, 100
 POWER_STEPS, MARGIN = 6, 1.15  # to estimate the largest curvature, which they underrate
 
@@ -17,20 +17,20 @@ POWER_STEPS, MARGIN = 6, 1.15  # to estimate the largest curvature, which they u
 def shrunk(gradient: Array, hessian: Array, x: Array, region: Region) -> Array:
     """Return a point near the least of the model at x, plus `l1`, in the region."""
     # Solving for the entries without corners centres the features on the intercept.
-    plain = np.flatnonzero(~region.cornered)
+    cornered = region.cornered
+    plain = np.flatnonzero(~cornered)
     across = hessian[plain]
-    follow, settle = np.split(
-        np.linalg.solve(across[:, plain], np.c_[across, gradient[plain]]), [-1], axis=1
-    )
-    hessian, gradient = hessian - across.T.dot(follow), gradient - settle[:, 0] @ across
+    inverse = np.linalg.inv(across[:, plain])
+    follow, settle = inverse.dot(across), inverse.dot(gradient[plain])
+    hessian, gradient = hessian - across.T.dot(follow), gradient - settle.dot(across)
     own = hessian.diagonal()
-    rate = np.where(region.cornered & (own > 0), 1 / own, 0)
+    rate = np.where(cornered & (own > 0), 1 / own, 0)
     rate /= MARGIN * _largest_curvature(hessian, np.sqrt(rate))
     hessian *= -rate[:, None]
     shift = -rate * gradient - hessian.dot(x)
     hessian.flat[:: len(x) + 1] += 1
     point = _iterated(hessian, shift, rate * region.l1, x, region)
-    point[plain] = x[plain] - settle[:, 0] - follow @ (point - x)
+    point[plain] = x[plain] - settle - follow.dot(point - x)
     return point
 
 
@@ -49,15 +49,16 @@ def _iterated(
     bounded = np.isfinite(region.low).any() or np.isfinite(region.high).any()
     ahead, least, run = x, -cut, 0
     for _ in range(BURSTS):
-        signs = np.sign(x)
+        before = x
         for _ in range(BURST):
             new = matrix.dot(ahead)
             new += shift
             new -= np.minimum(np.maximum(new, least), cut)
             new = region.clip(new) if bounded else new
-            step = new - x
-            run = 0 if (ahead - new).dot(step) > 0 else run + 1
-            x, ahead = new, new + run / (run + 3) * step
-        if np.array_equal(np.sign(x), signs, equal_nan=True):
+            step, run = new - x, run + 1
+            x, last, ahead = new, ahead, new + run / (run + 3) * step
+        if np.count_nonzero(abs(np.sign(x) - np.sign(before)) > 0) <= 1:
             break
+        if (last - x).dot(step) > 0:  # The momentum leads uphill.
+            ahead, run = x, 0
     return x

@@ -4,6 +4,8 @@ This is the working set of Blitz (Johnson and Guestrin, 2015) and of skglm (Bert
 et al., 2022). An iteration costs one pass over all the features.
 """
 
+from math import inf
+
 import numpy as np
 
 from ..certificate.certify import is_narrow
@@ -16,7 +18,11 @@ from .newton import newton
 from .sampling import has_many_rows
 from .stopping import Proposal, Stopping
 
-SMALLEST, GROWTH = 100, 2  # features in the set: at least, and for each one in use
+# Only speed depends on these. The set has the features in use, and at most as many
+# again: so many for each that waits to join, and a share for those that soon may.
+SMALLEST, FOR_EACH_WAITING, SPARE = 100, 4, 0.1
+# While this share of the features in use waits, a set is solved only so roughly.
+CROWD, ROUGH = 0.2, Stopping(1e-4)
 ROUNDS = 50  # far more than the doublings to any size
 
 
@@ -33,23 +39,40 @@ def working_set(
     """Minimise from x, for an objective that `columns_of` accepts."""
     columns, region = columns_of(objective), objective.region
     assert columns is not None and region is not None
-    chosen, size = columns.largest(x != 0), SMALLEST
+    chosen, rough, value = columns.largest(x != 0), False, inf
+    falls, rises = region.low < 0, region.high > 0
+    quadratic = objective.layout.model.quadratic
     for _ in range(ROUNDS):
-        x, finished = _solve(columns.narrowed(chosen), x, stopping)
+        narrowed = columns.narrowed(chosen)
+        # Newton's method solves a quadratic in one step, whatever is asked of it.
+        rough = rough and not (quadratic and is_narrow(narrowed.objective))
+        x, finished = _solve(narrowed, x, ROUGH if rough else stopping)
         here = objective.iterate(x)
-        if not finished or here.value == np.inf:
+        if not finished or here.value == inf:
             break
-        pull = np.maximum(
-            here.gradient * (region.low < 0), -here.gradient * (region.high > 0)
-        )
-        urge = columns.largest(np.where(x != 0, np.inf, pull - region.l1))
-        if not (urge[~chosen] > 0).any():
+        # By how much each feature's slope exceeds what `l1` can hold.
+        pull = np.maximum(here.gradient * falls, -here.gradient * rises)
+        excess = columns.largest(np.where(x != 0, inf, pull - region.l1))
+        waiting = np.count_nonzero((excess > 0) & ~chosen)
+        # Copies of a feature in use may wait for ever, by rounding alone.
+        idle = stopping.reached(value - here.value, here.value)
+        if not rough and (idle or not waiting):
             return Proposal(here, True)
-        report(x, here.value)
-        size = min(max(size, GROWTH * np.count_nonzero(urge == np.inf)), columns.count)
-        chosen = np.zeros(columns.count, bool)
-        chosen[np.argpartition(-urge, size - 1)[:size]] = True
+        report(x, value := here.value)
+        used = np.count_nonzero(excess == inf)
+        chosen, rough = _next_set(excess, used, waiting), waiting > CROWD * used
     return Proposal(here, False)
+
+
+def _next_set(excess: Array, used: int, waiting: int) -> Array:
+    """Return a mask of the features with the most excess."""
+    room = min(used, FOR_EACH_WAITING * waiting + int(SPARE * used))
+    size = max(SMALLEST, used + room)
+    # A copy of most of the columns would cost more than it saves.
+    chosen = np.full(len(excess), 2 * size > len(excess))
+    if not chosen[0]:
+        chosen[np.argpartition(excess, -size)[-size:]] = True
+    return chosen
 
 
 def _solve(narrowed: Narrowed, x: Array, stopping: Stopping) -> tuple[Array, bool]:
