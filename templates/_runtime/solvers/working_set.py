@@ -54,13 +54,14 @@ def working_set(
         pull = np.maximum(here.gradient * falls, -here.gradient * rises)
         excess = columns.largest(np.where(x != 0, inf, pull - region.l1))
         waiting = np.count_nonzero((excess > 0) & ~chosen)
+        fall, value = value - here.value, here.value
         # Copies of a feature in use may wait for ever, by rounding alone.
-        idle = stopping.reached(value - here.value, here.value)
-        if not rough and (idle or not waiting):
+        if not rough and (not waiting or stopping.reached(fall, value)):
             return Proposal(here, True)
-        report(x, value := here.value)
+        report(x, value)
         used = np.count_nonzero(excess == inf)
-        chosen, rough = _next_set(excess, used, waiting), waiting > CROWD * used
+        chosen = _next_set(excess, used, waiting)
+        rough = waiting > CROWD * used and not ROUGH.reached(fall, value)
     return Proposal(here, False)
 
 
