@@ -6,6 +6,7 @@ a plateau the rows would tell the parameters apart elsewhere, and have fallen si
 
 from functools import partial
 from itertools import product
+from math import inf
 
 import numpy as np
 
@@ -32,18 +33,37 @@ class Flat:
     """A flat direction at x, and how the rows answer a move along it, port by port."""
 
     def __init__(self, objective: Objective, x: Array, direction: Array) -> None:
-        self._objective, self._x, self._direction = objective, x, direction
-        self._moved, self._heard, self._dead = self._answers(x)
+        self._objective, self._x = objective, x
+        self._directions = direction, direction * scattered(len(x), seed=2)
+        task = partial(_moves, objective.at(x), self._directions)
+        found, uncancelled = objective.reduce(task)
+        # If no port moves, as with collinear columns, no row can notice anywhere.
+        self._still = bool(((found <= TINY) | (found / uncancelled <= EXACT)).all())
+        if not self._still:
+            self._moved, self._heard, self._dead = self._answers(x)
 
     @property
     def exact(self) -> bool:
         """Whether it is flat beyond doubt, and not just too weak for a Gram matrix."""
-        return bool((self._heard <= EXACT).all())
+        return self._still or bool((self._heard <= EXACT).all())
 
     def is_plateau(self, involved: Array, nullity: int | None) -> bool:
         """Tell a plateau, given the entries involved and how many ways are flat."""
         objective, x, layout = self._objective, self._x, self._objective.layout
-        lost = self._dead & (self._moved > EXACT)
+        if _stays_exact(objective, x, involved):
+            return False
+        if not self._still and (lost := self._lost(involved)).any():
+            sample, ports = objective.sample(SURVEYED), np.flatnonzero(lost)
+            return not meets_margins(sample, x, self._directions[0], ports)
+        if layout.one_port or layout.random or nullity is None:
+            return False
+        rank = int(involved.sum()) - nullity
+        return _rank_rises(objective.sample(SURVEYED), x, involved, rank)
+
+    def _lost(self, involved: Array) -> Array:
+        """Return the ports whose rows have fallen silent."""
+        x, layout = self._x, self._objective.layout
+        lost: Array = self._dead & (self._moved > EXACT)
         # Where every linear predictor is zero, no row is saturated.
         origin = x.copy()
         for places in layout.ports:
@@ -52,24 +72,23 @@ class Flat:
         lost |= (elsewhere > HEARD) & (self._heard < MUTED * elsewhere)
         if layout.random:  # A network can spare some of its units.
             lost &= [involved[places].all() for places in layout.ports]
-        if lost.any():
-            sample, ports = objective.sample(SURVEYED), np.flatnonzero(lost)
-            return not meets_margins(sample, x, self._direction, ports)
-        if layout.one_port or layout.random or nullity is None:
-            return False
-        rank = int(involved.sum()) - nullity
-        return _rank_rises(objective.sample(SURVEYED), x, involved, rank)
+        return lost
 
     def _answers(self, x: Array) -> tuple[Array, Array, Array]:
         """Return by port: how far it moves, how much rows notice, and if none can."""
-        uncancelled = self._direction * scattered(len(x), seed=2)
-        task = partial(_answers, self._objective.at(x), (self._direction, uncancelled))
+        task = partial(_answers, self._objective.at(x), self._directions)
         found, own, typical = self._objective.reduce(task)
         # What rows with the port's usual slope and curvature would make of such a move.
         possible = np.fmax(own, own[:, :1] * typical / typical[:, :1])
         shares = np.where(possible > TINY, found / possible, 0)
         dead = own[:, 1:] <= TINY + EXACT * possible[:, 1:]
         return shares[:, 0], shares[:, 1:].max(axis=1), dead.all(axis=1)
+
+
+def _moves(point: Point, directions: tuple[Array, ...], block: Block) -> Array:
+    """Sum the squares of each port's move, in each direction."""
+    each = (port_moves(point, direction, block) for direction in directions)
+    return np.array([[np.vdot(move, move) for move in moves] for moves in each])
 
 
 def _answers(point: Point, directions: tuple[Array, ...], block: Block) -> Array:
@@ -95,6 +114,17 @@ def _answers(point: Point, directions: tuple[Array, ...], block: Block) -> Array
         slope, curvature = by_entry(slopes[port], shape, rows), curvatures[port]
         found[-1, port] = slope.size, np.square(slope).sum(), np.square(curvature).sum()
     return found
+
+
+def _stays_exact(objective: Objective, x: Array, involved: Array) -> bool:
+    """Tell a sum of squares that is 0 whatever these entries are, as a rate is if a = 0.
+
+    One that has only underflowed comes back once they are rescaled.
+    """
+    if objective.layout.model.residuals is None or objective.value(x):
+        return False
+    probes = (np.where(involved, factor * x, x) for factor in FACTORS)
+    return all(objective.value(probe) in (0, inf) for probe in probes)
 
 
 def _rank_rises(objective: Objective, x: Array, involved: Array, rank: int) -> bool:
