@@ -14,6 +14,7 @@ from ..model import Array
 from ..result import Attempt
 from . import sampling
 from .continuation import continuation
+from .gauge import gauge_fixed
 from .lbfgs import lbfgs
 from .levenberg_marquardt import levenberg_marquardt as damped
 from .monitor import Interrupt, Monitor
@@ -34,7 +35,7 @@ CRAWLING = 50  # iterations, after which linear parameters are solved for outrig
 PROJECTED = 100  # iterations; with them solved for, a minimum is found soon or never
 STAGE, LONG_STAGE = 100, 2000  # iterations on one rounding: Newton's, and L-BFGS's
 # Of the distance to a kink. A wide rounding eases the way, but may hide a minimum.
-WIDTHS = (0.5, 1e-3)
+WIDTHS, NETWORK_WIDTH = (0.5, 1e-3), 0.03
 DAMPED = "Levenberg-Marquardt"
 
 
@@ -80,7 +81,12 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
         # The minimum may lie clear of the kinks, as a broken stick's usually does.
         if dense and objective.least_squares:
             yield Plan("Newton", run(newton))
-        if dense or (layout.size <= FEW and not layout.random):
+        unheld = objective.l2 is None and objective.region is None
+        if layout.random and narrow and unheld:
+            path = rounded(damped, STAGE, NETWORK_WIDTH, True)
+            network = partial(gauge_fixed, path, monitor.measure)
+            yield Plan(f"{DAMPED} on rounded kinks", network, NETWORK)
+        elif dense or (layout.size <= FEW and not layout.random):
             for width in WIDTHS:
                 path = rounded(damped, STAGE, width, True)
                 yield Plan(
