@@ -117,7 +117,7 @@ def _answers(point: Point, directions: tuple[Array, ...], block: Block) -> Array
 
 
 def _stays_exact(objective: Objective, x: Array, involved: Array) -> bool:
-    """Tell a sum of squares that is 0 whatever these entries are, as a rate is if a = 0.
+    """Tell a sum of squares that stays 0 as these entries move, as k may if a = 0.
 
     One that has only underflowed comes back once they are rescaled.
     """

@@ -1,0 +1,61 @@
+"""Minima that are flat some way, or beside a pole, and so are easily refused."""
+
+import numpy as np
+import pytest
+
+from derive.runtime import runtime
+
+
+@pytest.fixture(scope="module")
+def relu(build):
+    return build(
+        model="v @ relu(W @ x + c) + b", loss="mse", params="W[3,n],c[3],v[3],b"
+    )
+
+
+def test_a_relu_network_reaches_a_minimum_without_a_penalty(relu, rng):
+    x = rng.normal(size=(100, 2))
+    truth = {"W": [[1, 0], [-1, 0], [1, -1]], "c": [0, 0, -0.3], "v": [1, 1, 1], "b": 0}
+    y = relu.predict(truth, x) + 0.1 * rng.normal(size=100)
+    fit = relu.fit(x, y)
+    assert fit.converged and {"W", "v"} <= set(fit.redundant)
+    polished = relu.fit(x, y, start=fit.params, method="gd", epochs=50)
+    assert polished.loss == pytest.approx(fit.loss, rel=1e-6)
+
+
+def test_a_relu_network_with_no_live_unit_is_refused(relu, rng):
+    x = rng.normal(size=(30, 2))
+    with pytest.raises(runtime.FitError, match="plateau"):
+        relu.fit(x, x[:, 0] ** 2, start={"c": -1e9, "W": 0})
+
+
+def test_a_curve_fits_zeros_whatever_its_rate(decay, decaying):
+    t, y = decaying
+    fit = decay.fit(t, 0 * y)
+    assert (fit.loss, fit.redundant) == (0, ("k",))
+
+
+def test_a_curve_that_only_underflows_to_zeros_is_refused(build):
+    t = np.arange(1.0, 9)
+    with pytest.raises(runtime.FitError, match="infinity: k"):
+        build(model="exp(-k*t)", loss="mse", params="k").fit(t, 0 * t, start={"k": 900})
+
+
+def test_rows_may_rest_within_a_margin_at_parameters_of_zero(build, rng):
+    tube = build(model="w @ x + b", loss="max(abs(y - yhat) - 1, 0)", params="w[n],b")
+    fit = tube.fit(rng.normal(size=(20, 2)), np.zeros(20), l2=0.01)
+    assert (fit.objective, fit.redundant) == (0, ("b",))
+
+
+def test_l1_shrinks_weights_that_meet_every_margin(build):
+    hinge = build(model="w @ x + b", loss="max(1 - y*yhat, 0)", params="w[n],b")
+    x, y = np.array([[-3.0, 1], [-2, 0], [2, 1], [4, 0]]), np.array([-1, -1, 1, 1])
+    assert hinge.fit(x, y, l1=0.02).params.w == pytest.approx([0.5, 0], abs=1e-8)
+
+
+def test_a_mixture_keeps_its_shares_positive_unbidden(build, rng):
+    density = "p*a*exp(-a*x) + (1 - p)*b*exp(-b*x)"
+    mixture = build(model=density, loss="-log(yhat)", params="p,a,b", likelihood=True)
+    x = np.r_[rng.exponential(1, 40), rng.exponential(10, 40)]
+    near = mixture.fit(x, start={"p": 0.5, "a": 1, "b": 0.1})
+    assert mixture.fit(x).loss == pytest.approx(near.loss)
