@@ -65,7 +65,7 @@ def near_kinks(objective: Objective, x: Array, bands: Array) -> Objective:
     near = np.concatenate([rows for rows, _ in blocks]) - table.first
     if not 0 < len(near) < table.count:
         return objective
-    rest = sum(packed for _, packed in blocks) / table.total
+    rest = np.sum([packed for _, packed in blocks], axis=0) / table.total
     if objective.region is not None:
         rest[:-1][objective.region.fixed] = 0
     weight = None if table.weight is None else table.weight[near]

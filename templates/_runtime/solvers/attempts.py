@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..certificate.certify import FEW, certify, is_narrow
 from ..certificate.verdict import End, Verdict
+from ..derivatives.near_kinks import is_piecewise_linear
 from ..derivatives.objective import Objective
 from ..derivatives.operator import cheap_pattern
 from ..derivatives.rounding import noise_of
@@ -21,6 +22,7 @@ from .monitor import Interrupt, Monitor
 from .newton import newton
 from .newton_cg import newton_cg
 from .pursuit import pursue
+from .screening import screened_path
 from .stopping import Stopping
 from .working_set import suits_working_set, working_set
 
@@ -87,6 +89,8 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
             network = partial(gauge_fixed, path, monitor.measure)
             yield Plan(f"{DAMPED} on rounded kinks", network, NETWORK)
         elif dense or (layout.size <= FEW and not layout.random):
+            if dense and is_piecewise_linear(objective):
+                yield Plan("Newton on rounded kinks", partial(screened_path, monitor))
             for width in WIDTHS:
                 path = rounded(damped, STAGE, width, True)
                 yield Plan(
