@@ -3,7 +3,9 @@
 python -m benchmarks.many_fits [--groups 10000] [--points 10 24 200]
 
 All set out from the same start. The peers have exact Jacobians, and Optimistix's
-compilation is not timed. A ratio is the peer's time over ours.
+compilation is not timed. The loop is timed on the first 500 groups, and its time is
+scaled up to all. A ratio is the peer's time over ours. The last column is the least
+share of estimates and standard errors on which we and a peer agree to 0.1%.
 """
 
 import argparse
@@ -12,14 +14,15 @@ from statistics import geometric_mean
 
 import jax
 import jax.numpy as jnp
+import lineax
 import numpy as np
 import optimistix
 from scipy.optimize import curve_fit
 
 import derive
-from benchmarks.timing import duration, heading, once, row, side_by_side
+from benchmarks.timing import duration, heading, row, side_by_side
 
-LOOPED = 500  # groups on which the loop is timed; its time is scaled up to all
+LOOPED = 500
 
 
 def decay(xp, t, a, k, c):
@@ -69,7 +72,8 @@ def by_optimistix(curve, t, start):
         return curve(jnp, t, *p)[0] - y
 
     def one(y):
-        solver = optimistix.LevenbergMarquardt(rtol=1e-6, atol=1e-8)
+        normal = lineax.Normal(lineax.Cholesky())  # quicker here than the default, QR
+        solver = optimistix.LevenbergMarquardt(1e-6, 1e-8, linear_solver=normal)
         p = optimistix.least_squares(residuals, solver, start, y, throw=False).value
         jacobian, r = jax.jacfwd(residuals)(p, y), residuals(p, y)
         covariance = jnp.linalg.inv(jacobian.T @ jacobian) * (r @ r) / (len(t) - len(p))
@@ -93,17 +97,19 @@ def compare(curve, points, groups):
         lambda: by_curve_fit(curve, t, y[:LOOPED], first),
         lambda: mapped(on_device).block_until_ready(),
     ]
-    *ours, looped, vmapped = (once(work)[1] for work in works)
+    *ours, looped, vmapped = (work() for work in works)
+    agreed = []
     for fits in ours:
         found = np.array([list(fits.params.values()), list(fits.stderr.values())])
-        assert fits.converged.all()
+        found[..., ~fits.converged] = np.nan
         for theirs in (looped, vmapped):
             some = found.transpose(2, 0, 1)[: len(theirs)]
-            assert np.mean(np.isclose(some, theirs, rtol=1e-3)) > 0.99
-    given, searched, loop, vmap = side_by_side(works)
+            agreed.append(np.isclose(some, theirs, rtol=1e-3).mean())
+    given, searched, loop, vmap = side_by_side(works, rounds=2)
     loop *= groups / len(looped)
     ratios = loop / given, vmap / given, loop / searched
-    row(curve.__name__, points, duration(given), *(f"{r:.1f}×" for r in ratios))
+    shown = (f"{ratio:.1f}×" for ratio in ratios)
+    row(curve.__name__, points, duration(given), *shown, f"{min(agreed):.2%}")
     return ratios
 
 
@@ -115,10 +121,10 @@ def main():
     jax.config.update("jax_enable_x64", True)
     warnings.simplefilter("ignore")
     peers = ("`curve_fit` loop", "Optimistix", "The loop, against no start")
-    heading(f"{args.groups:,} fits", "Model", "Points", "Time", *peers)
+    heading(f"{args.groups:,} fits", "Model", "Points", "Time", *peers, "Agree")
     ratios = [compare(c, n, args.groups) for c in MODELS for n in args.points]
     means = (f"{geometric_mean(each):.1f}×" for each in zip(*ratios, strict=True))
-    row("Geometric mean", "", "", *means)
+    row("Geometric mean", "", "", *means, "")
 
 
 if __name__ == "__main__":

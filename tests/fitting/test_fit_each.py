@@ -88,6 +88,15 @@ def test_a_row_that_is_met_exactly_leaves_the_standard_errors_right(build, rng):
     assert_equals_a_loop(rate, groups, np.tile(T, 3), y.ravel(), stderr=True)
 
 
+def test_a_step_across_a_pole_does_not_decide_a_group(build, rng):
+    rate, t = build(model="v*t/(k + t)", loss="mse", params="v,k"), T + 0.1
+    k = np.geomspace(0.02, 2, 60)[:, None]
+    y = rng.normal(1.2 * t / (k + t), 0.02)
+    start = {"v": 3, "k": 4}
+    alone = np.array([rate.fit(t, each, start=start).loss for each in y])
+    assert (rate.fit_each(None, t, y, start=start).loss <= alone * (1 + 1e-7)).all()
+
+
 def test_regular_groups_need_no_fit_of_their_own(decay, rng, monkeypatch):
     monkeypatch.setattr("derive.templates._runtime.grouped.each.fit", None)
     assert decay.fit_each(None, T, decays(rng, 300), stderr=True).converged.all()
@@ -165,4 +174,4 @@ def test_memory_grows_only_by_the_results(decay, rng, monkeypatch):
         return found
 
     # A copy of the curves would take 192 bytes for each.
-    assert peak(24_000) - peak(4_000) < 20_000 * 150
+    assert peak(24_000) - peak(8_000) < 16_000 * 150

@@ -125,7 +125,9 @@ class Broadcast(Batch):
     def _local(self, x: Array, entries: Sequence[int], exact: bool) -> Array:
         if exact or self.widths or not self.squares:
             return self.second_order(x, entries)[0]
-        residual, slopes = self._run(self._model.residuals, x)
+        # From one start, on one input, all problems have the same curve and slopes.
+        alike = x.shape[1] >= FEW and (x == x[:, :1]).all()
+        residual, slopes = self._run(self._model.residuals, x[:, :1] if alike else x)
         columns = [*self._by_entry(slopes, entries), residual]
         packed = gram(stack(columns, self.length, x.shape[1]), self.weight)
         packed *= 2 * self._model.residual_scale / self.total

@@ -21,12 +21,10 @@ from .blocks import accepted, batch_of_groups, without_gaps
 from .groups import Groups
 from .options import GroupOptions
 from .result import Fits, stacked_params
-from .together import Solved, approached, searched, solved, states_errors
+from .together import Solved, approached, jumped, searched, solved, states_errors
 
-BLOCK_ROWS, BLOCK_GROUPS = (
-    1 << 18,
-    2048,
-)  # enough to make each NumPy call worth its cost
+# Enough to make each NumPy call worth its cost. Numbers are those of rows or Hessians.
+BLOCK_NUMBERS, BLOCK_GROUPS = 1 << 18, 1 << 13
 LONG = 4000  # rows of one group, which `fit` then takes as quickly by itself
 # Options that the batched solver does not follow. With one, each group goes to `fit`.
 UNBATCHED = ("l1", "l2", "callback", "tolerance", "max_iterations")
@@ -88,7 +86,8 @@ class _Job(Generic[P]):
 
     def run(self) -> Iterator[int]:
         """Fit all groups, and yield how many are done as that grows."""
-        blocks, done = self.groups.blocks(BLOCK_ROWS, BLOCK_GROUPS), 0
+        most = min(BLOCK_NUMBERS // (self.layout.size + 1) ** 2 + 1, BLOCK_GROUPS)
+        blocks, done = self.groups.blocks(BLOCK_NUMBERS, most), 0
         while wave := list(islice(blocks, 2 * cores())):
             for which, left in zip(wave, self._in_threads(wave), strict=True):
                 yield (done := done + len(which) - len(left))
@@ -158,6 +157,7 @@ class _Job(Generic[P]):
             x = searched(batch, x, options.unset)
         near = x if search else approached(batch, x, options.movable)
         found = solved(batch, near, options.movable, settings)
+        found.certified &= ~jumped(batch, x, found.x, options.movable)
         done = found.certified & (not settings.stderr or states_errors(batch, found.x))
         self._keep(which[done], found, done)
         self.rows[which] = batch.count

@@ -1,6 +1,7 @@
 """Rows by group, from a label for each row or from a stack of curves."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,9 @@ class Groups:
         lengths, first = self.lengths[order], 0
         while first < len(order):
             alike = int(lengths.searchsorted(int(PADDING * lengths[first]), "right"))
-            stop = min(alike, first + min(max(cells // lengths[first], 1), most))
+            size = min(max(cells // lengths[first], 1), most)
+            parts = ceil((alike - first) / size)  # of one size, to share among threads
+            stop = first + ceil((alike - first) / parts)
             yield order[first:stop]
             first = stop
 

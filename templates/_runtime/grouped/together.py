@@ -12,12 +12,14 @@ from ..batched.newton import minimise
 from ..certificate.regular import OFFSET, is_regular_minimum
 from ..model import Array
 from ..options import Settings
+from ..starts.draws import g_of
+from ..starts.moves import Moves
 from ..starts.plan import plan_of
 from ..starts.search import SHORT, Search
 from ..uncertainty.sandwich import DISPERSED
 
 SEARCHED_ROWS = 1 << 14  # of all the groups that are searched together
-TOLERANCE = 1e-3  # standard errors; Newton's step from there leaves about its square
+TOLERANCE = OFFSET / 2  # Newton's step from there leaves about its square
 ITERATIONS = 40
 ROUGH = 2.0  # standard errors of a few rows; a shorter step would follow their noise
 
@@ -68,7 +70,7 @@ def solved(batch: Broadcast, x: Array, movable: Array, settings: Settings) -> So
             batch,
             ends.x[:, left],
             free,
-            tolerance=TOLERANCE**2,
+            tolerance=TOLERANCE / 1000,
             iterations=limit,
             linear=plan.linear,
             logarithmic=plan.logarithmic,
@@ -78,6 +80,20 @@ def solved(batch: Broadcast, x: Array, movable: Array, settings: Settings) -> So
         for name, values in vars(again).items():
             getattr(result, name)[..., left] = values
     return result
+
+
+def jumped(batch: Broadcast, start: Array, end: Array, movable: Array) -> Array:
+    """Tell where a pole of the formula has passed a row: a step left its valley."""
+    moves = Moves(batch, plan_of(batch.layout, movable, batch.squares))
+    found = np.zeros(end.shape[1], bool)
+    for slot in moves.plan.of_kind("offset"):
+        before, after = (
+            moves.input_of(slot, batch.inputs(x[:, None]))[:, 0]
+            < g_of(slot.role, x[slot.entries[0]])
+            for x in (start, end)
+        )
+        found |= (before != after).any(axis=0)
+    return found
 
 
 def states_errors(batch: Broadcast, x: Array) -> Array | bool:

@@ -18,8 +18,10 @@ def given_start(
     layout: Layout[Any], region: Region | None, given: Mapping[str, Any]
 ) -> tuple[Array, Array]:
     """Return the user's or the spec's start, and which entries neither has set."""
-    x, is_set = given_values(layout, layout.starts, "start")
     chosen, is_chosen = given_values(layout, given, "start")
+    if region is None and is_chosen.all():
+        return chosen, ~is_chosen
+    x, is_set = given_values(layout, layout.starts, "start")
     x, unset = np.where(is_chosen, chosen, x), ~(is_set | is_chosen)
     for parameter, where in zip(layout.model.parameters, layout.slices, strict=True):
         if parameter.identity:
