@@ -1,7 +1,7 @@
 """Confidence and prediction bands around a fitted curve, by the delta method."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -29,6 +29,7 @@ class Bands:
         errors: As in `Statistics`.
         probability: The prediction is one.
         dispersion: The variance of y at a weight and a mean of 1, if that is known.
+        logarithmic: The errors are those of log(y).
         flat: As in `Evidence`. A prediction that changes along them has no band.
         usual: Gives a weight for each prediction, where new rows bring none.
     """
@@ -39,6 +40,7 @@ class Bands:
     errors: str
     probability: bool
     dispersion: float | None
+    logarithmic: bool = False
     flat: Array | None = None
     usual: Callable[[Array], Any] = np.ones_like
 
@@ -63,6 +65,15 @@ class Bands:
                 "a band needs a standard error for each parameter, and this fit lacks "
                 "some; ask for them, and fix any parameter that is not identified"
             )
+        if self.logarithmic:
+            logs = replace(
+                self,
+                logarithmic=False,
+                probability=False,
+                usual=lambda logs: self.usual(np.exp(logs)),
+            )
+            low, high = logs.around(lambda x: np.log(predict(x)), kind, level, weight)
+            return np.exp(low), np.exp(high)
         yhat, variance = predict(self.x), self._variance(predict, self._axes())
         if kind == "prediction":
             low, high = self._for_new_rows(yhat, variance, level, weight)
@@ -114,8 +125,9 @@ class Bands:
             return np.ceil(low) * (yhat > 0), np.ceil(high) * (yhat > 0)
         if self.dispersion is None:
             raise InputError(
-                "a prediction band needs the loss mse, poisson or gamma, with no "
-                "penalty and one number for y; otherwise ask for a confidence band"
+                "a prediction band needs the squared error of y or of log(y), or the "
+                "loss poisson or gamma, with no penalty; otherwise ask for a "
+                "confidence band"
             )
         weight = np.asarray(self.usual(yhat) if weight is None else weight, float)
         if weight.shape not in ((), (1,), np.shape(yhat)) or (weight < 0).any():

@@ -124,8 +124,10 @@ def _candidate(given: Any, name: str) -> _Candidate:
 
 def _check_comparable(a: _Candidate, b: _Candidate) -> None:
     kinds, both = {a.basis.errors, b.basis.errors}, f"{a.name} and {b.name}"
-    if a.basis.target != b.basis.target:
-        rows = [c.basis.target.partition(":")[0] for c in (a, b)]
+    # A loss without y reads covariates too, and those may differ between the fits.
+    ours, theirs, rows = a.basis.targets, b.basis.targets, [a.basis.rows, b.basis.rows]
+    agree = all(ours[name] == theirs[name] for name in ours.keys() & theirs.keys())
+    if not (agree and {*ours.values()} & {*theirs.values()} and rows[0] == rows[1]):
         why = "their targets differ"
         why = why if rows[0] == rows[1] else f"they have {rows[0]} and {rows[1]} rows"
         raise InputError(f"{both} are fits of different data: {why}.")
@@ -147,9 +149,7 @@ def _no_test(small: _Candidate, large: _Candidate) -> str:
         return "a test would assume what robust or clustered errors deny"
     if a.weights != b.weights:
         return "the weights differ"
-    same = a.errors == b.errors and (
-        a.loss == b.loss or "mse" in a.loss and "mse" in b.loss
-    )
+    same = (a.errors, a.loss) == (b.errors, b.loss)
     if {a.errors, b.errors} & QUANTITIES and not same:
         return "the losses differ"
     if b.errors in SCALED and not large.statistics.keys() & {

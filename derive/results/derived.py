@@ -54,7 +54,19 @@ class Derived:
         return {name: x[places] for name, places in self.places.items()}
 
 
-def derived_of(evidence: Evidence, name: str, formula: str) -> list[Derived]:
+def derived_of(evidence: Evidence, formulas: Mapping[str, str]) -> list[Derived]:
+    """Compile formulas of the parameters. Each may use the names of those before it."""
+    known: dict[str, str] = {}
+
+    def written_out(match: re.Match[str]) -> str:
+        return f"({known[match[0]]})" if match[0] in known else match[0]
+
+    for name, formula in formulas.items():
+        known[name] = _NAME_OR_ENTRY.sub(written_out, formula)
+    return [each for item in known.items() for each in _compiled(evidence, *item)]
+
+
+def _compiled(evidence: Evidence, name: str, formula: str) -> list[Derived]:
     """Compile a formula of the parameters. A vector gives a quantity for each entry."""
     layout = evidence.problem.layout
     if runtime.identifier(name) in layout.names:

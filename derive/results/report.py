@@ -84,7 +84,7 @@ def statistics(figures: Mapping[str, float]) -> list[str]:
 
 
 def intervals(kind: str, df: float) -> str:
-    distribution = f"t with {df:,g} degrees of freedom"
+    distribution = f"t with {df:,g} degree{'s' * (df != 1)} of freedom"
     if df == inf:
         distribution = "the normal distribution"
     return f"intervals: {kind.replace('wald', 'Wald')}, from {distribution}"

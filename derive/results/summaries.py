@@ -66,7 +66,7 @@ def summarise(
     evidence: Evidence, level: float, interval: Interval, derived: Mapping[str, str]
 ) -> "Summary":
     check_request(level, interval)
-    quantities = [q for item in derived.items() for q in derived_of(evidence, *item)]
+    quantities = derived_of(evidence, derived)
     estimates = np.append(evidence.x, [q.value(evidence.x) for q in quantities])
     errors = np.append(evidence.stderr, [_stderr(evidence, q) for q in quantities])
     df = evidence.counted.df

@@ -156,7 +156,7 @@ class GroupFits:
             np.where(which < 0, 0, fits.rows[which]).tolist(),
             _cells(np.where(which < 0, np.nan, fits.loss[which])),
             self.converged[groups].tolist(),
-            map(self._message, groups),
+            map(self._message, groups.tolist()),
         ]
         return list(zip(*columns, strict=True))
 

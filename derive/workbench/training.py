@@ -19,6 +19,7 @@ from derive.workbench.building import build_and_read, constants_of
 from derive.workbench.classes import Array
 from derive.workbench.dataset import Dataset, dataset_of
 from derive.workbench.describing import describe_data
+from derive.workbench.events import idle_references
 from derive.workbench.files import PathLike
 from derive.workbench.matching import dataset_like
 from derive.workbench.roles import Choices
@@ -187,7 +188,8 @@ class Job:
             last = None
             if error.fit is not None:
                 last = self._trained(error.fit, request, test, failed=True)
-            raise FailedFit(self.reworded(str(error)), last) from error
+            message = self.reworded(str(error)) + idle_references(self.dataset)
+            raise FailedFit(message, last) from error
         return self._trained(fit, request, test, failed=False)
 
     def predict(self, params: Any) -> Array:

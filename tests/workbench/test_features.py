@@ -158,3 +158,22 @@ def test_ordered_classes_are_ranked_and_predicted(command, write, survey):
     rows = list(csv.DictReader(io.StringIO(command("predict fit.json new.csv").out)))
     assert [row["label"] for row in rows] == ["low", "high"]
     assert float(rows[0]["yhat[low|mid]"]) > 0.99
+
+
+def test_a_reference_with_no_events_is_named_and_spoils_no_other_error(command, write):
+    rng = np.random.default_rng(0)
+    site, age = np.resize(list("abc"), 90), rng.normal(40, 10, 90)
+    write({"site": site, "age": age, "y": rng.poisson(age / 20) * (site != "a")})
+    first = command("train poisson data.csv --json")
+    assert first.code == 1 and "reference site=a" in first.err
+    other = command("train poisson data.csv --json --reference site=b")
+    assert "reference" not in other.err
+    slopes = [json.loads(each.out)["table"][2]["stderr"] for each in (first, other)]
+    assert slopes[0] == approx(slopes[1], rel=1e-4)
+
+
+def test_categorical_adds_to_the_columns_of_x(command, write, sample):
+    a, b, z, _ = sample
+    write({"a": a, "b": b, "rank": np.arange(len(a)) % 3, "y": z})
+    found = command("train linear data.csv --x a --categorical rank --json").json
+    assert found["columns"]["x"] == ["a", "rank"]

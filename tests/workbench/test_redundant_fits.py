@@ -46,3 +46,10 @@ def test_softmax_of_two_classes_is_compared_as_logistic_is(command, write, sampl
         low = np.reshape(band["low"], (len(y), -1))[:, -1]
         found.append([compared["p"], compared["delta_aic"], *low])
     assert found[0] == approx(found[1], rel=1e-4)
+
+
+def test_softmax_with_one_class_fixed_is_logistic(command, write, sample):
+    write({"a": sample[0], "b": sample[1], "y": sample[3]})
+    found = command("train softmax data.csv --fixed W[0]=0,b[0]=0 --json").json
+    expected = command("train logistic data.csv --json").json
+    assert found["stderr"]["W"][1] == approx(expected["stderr"]["w"], rel=1e-4)

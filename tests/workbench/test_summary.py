@@ -231,3 +231,41 @@ def test_a_prediction_band_does_not_depend_on_the_unit_of_the_weights(decay):
         for unit in (1, 1e6)
     ]
     assert np.array(bands[0]) == approx(np.array(bands[1]))
+
+
+def test_a_typed_squared_error_is_the_named_one(build, decay):
+    typed = build(model="a*exp(-k*t)", loss="(yhat - y)^2/2", params="a,k")
+    ours = derive.summary(typed.fit(T, Y), T, Y)
+    named = derive.summary(decay.fit(T, Y), T, Y)
+    bands = [each.band([2.0], kind="prediction") for each in (ours, named)]
+    assert np.array(bands[0]) == approx(np.array(bands[1]))
+    smaller = derive.summary(decay.fit(T, Y, fixed={"k": 0.3}), T, Y)
+    assert derive.compare(smaller, ours).p == approx(derive.compare(smaller, named).p)
+
+
+@pytest.mark.parametrize("kind", ["confidence", "prediction"])
+def test_a_fit_of_logarithms_has_the_bands_of_a_line_through_them(build, kind):
+    y, x = 5 * np.exp(-0.4 * T + 0.2 * NOISE), T[:, None]
+    logs = build(model="a*exp(-k*t)", loss="(log(y) - log(yhat))^2", params="a,k")
+    line = derive.summary(build("linear").fit(x, np.log(y)), x, np.log(y))
+    found = derive.summary(logs.fit(T, y), T, y).band(T, kind=kind)
+    assert np.log(found) == approx(np.array(line.band(x, kind=kind)), abs=1e-4)
+
+
+def test_a_derived_quantity_may_use_an_earlier_one(decay):
+    derived = {"life": "1/k", "area": "a*life", "same": "a/k"}
+    *_, area, same = derive.summary(decay.fit(T, Y), T, Y, derived=derived).table
+    assert ends(area) == approx(ends(same))
+
+
+def test_likelihoods_without_y_are_compared_though_their_covariates_differ(build):
+    def summary(loss, params, **data):
+        trainer = build(loss=loss, params=params, likelihood=True)
+        return derive.summary(trainer.fit(**data), **data)
+
+    small = summary("exp(b)*t - b", "b", t=T)
+    large = summary("exp(b + c*u)*t - b - c*u", "b,c", t=T, u=NOISE)
+    gain = large.statistics["log_likelihood"] - small.statistics["log_likelihood"]
+    assert derive.compare(small, large).statistic == approx(2 * gain)
+    with pytest.raises(InputError, match="different data"):
+        derive.compare(summary("exp(b)*t - b", "b", t=2 * T), large)

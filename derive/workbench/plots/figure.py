@@ -112,6 +112,8 @@ def glyph_note(say: Callable[[str], None]) -> Iterator[None]:
 def _suitable(scene: Scene, *, moving: bool) -> list[str]:
     has_residuals = scene.y is not None and scene.observed is None
     has_residuals |= density.applies(scene)
+    if "model" not in scene.evidence.spec and not has_residuals:
+        return ["loss", "surface"]  # A loss alone predicts nothing to draw.
     if not (scene.descends or moving):
         if has_residuals:
             return ["data", "residuals"]
