@@ -156,6 +156,11 @@ class Evidence:
         return self.objective.rows.reduce(task)
 
 
+def _here(given: Any) -> Any:
+    """Bring a Dask collection's rows into this process."""
+    return given.compute() if hasattr(type(given), "__dask_graph__") else given
+
+
 def _record(fit: Any) -> Any:
     return getattr(fit, "_record", runtime.UNRECORDED)
 
@@ -190,12 +195,13 @@ def evidence_of(
         trainer = derive.build(trainer.SPEC)
     model, record = trainer._MODEL, _record(fit)
     given = inspect.signature(trainer.fit).bind(*data, **named).arguments
-    again = {n: v for n, v in given.get("options", {}).items() if v is not None}
+    again = {n: _here(v) for n, v in given.get("options", {}).items() if v is not None}
     for name in again.keys() - BY_ROW:
         raise InputError(f"give only the data of the fit, and not {name}=")
-    columns: Sequence[Any] = [given[column.name] for column in model.data]
+    columns: Sequence[Any] = [_here(given[column.name]) for column in model.data]
+    first = {name: _here(value) for name, value in record.options.items()}
     fitting = ((), np.shape(columns[-1])[:1])  # Other rows have other weights.
-    kept = {n: v for n, v in record.options.items() if np.shape(v)[:1] in fitting}
+    kept = {n: v for n, v in first.items() if np.shape(v)[:1] in fitting}
     settings = runtime.settings_of({}, kept | again)
     columns = runtime.observed(model, columns, settings)
     constants = [fit.constants[name] for name in model.constants]

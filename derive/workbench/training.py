@@ -176,6 +176,8 @@ class Job:
 
     def fit(self, request: Request | None = None, **options: Any) -> Trained:
         """Fit, with standard errors unless they are declined or out of reach."""
+        if self.dataset.roles.by:
+            raise InputError("`by` is for the command; call a trainer's fit_each.")
         request, options = request or Request(), self.options(options)
         check_request(request.level, request.interval)
         test = self.on(request.test) if request.test else None

@@ -162,7 +162,10 @@ def _result(problem: Problem[P], run: Run, start: Start, verdict: Verdict) -> Fi
 def _without_runaways(
     objective: Objective, verdict: Verdict, settings: Settings
 ) -> tuple[Objective, Verdict]:
-    """Hold the entries that run off, if that leaves the rest at a minimum."""
+    """Count the entries that run off as redundant, if the rest are at a minimum.
+
+    They stay free, since their differences may be finite and uncertain.
+    """
     lost = verdict.end in (End.RUNAWAY, End.PLATEAU)
     if not (settings.stderr and lost and verdict.involved is not None):
         return objective, verdict
@@ -170,4 +173,7 @@ def _without_runaways(
         objective, region=holding(objective.region, verdict.involved, verdict.x)
     )
     rest = verdict if verdict.involved.all() else certify(held, verdict.x)
-    return (held, rest) if rest.converged else (objective, verdict)
+    if not rest.converged:
+        return objective, verdict
+    flat = False if rest.involved is None else rest.involved
+    return objective, replace(rest, involved=verdict.involved | flat)

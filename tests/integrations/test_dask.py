@@ -12,6 +12,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 from scipy import sparse
 
+import derive
 from derive.integrations.dask import fit
 from derive.integrations.trainers import trainer_for
 
@@ -217,5 +218,6 @@ def test_error_bars_and_clusters_give_the_errors_of_one_process(names):
     expected = trainer_for("linear").fit(x, y, stderr=True, **given)
     np.testing.assert_allclose(found.params.w, expected.params.w, rtol=1e-6)
     np.testing.assert_allclose(found.covariance, expected.covariance, rtol=1e-6)
+    assert derive.summary(found, chunked(x), y).statistics["df"] == len(y) - 3
     with pytest.raises(ValueError, match="dropna"):
         fit("linear", chunked(x), y, drop_missing=True)

@@ -32,16 +32,19 @@ def axis_labels(model: Model[Any], naming: Naming) -> dict[str | int, tuple[Any,
 
 
 def find_entry(name: str, axes: Sequence[Sequence[Any]], what: str) -> tuple[int, ...]:
-    """Return the index that a name such as `W[setosa, width]` stands for."""
+    """Return the index that a name such as `W[setosa, width]` stands for.
+
+    `W[setosa]` stands for a whole row.
+    """
     parameter, _, inside = name.removesuffix("]").partition("[")
     if not axes:
         raise ValueError(f"{what} names {name}, but {parameter} is a single number")
     places = [{str(label): i for i, label in enumerate(axis)} for axis in axes]
     # A label may itself hold a comma, so try each.
     commas = [i for i, character in enumerate(inside) if character == ","]
-    splits = [[inside[:i], inside[i + 1 :]] for i in commas] if axes[1:] else [[inside]]
-    for parts in splits:
-        pairs = zip(places, parts, strict=True)
+    splits = [[inside[:i], inside[i + 1 :]] for i in commas if axes[1:]]
+    for parts in [*splits, [inside]]:
+        pairs = zip(places, parts, strict=False)
         index = [place.get(part, place.get(part.strip(), -1)) for place, part in pairs]
         if min(index) >= 0:
             return tuple(index)
