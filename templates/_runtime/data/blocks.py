@@ -104,7 +104,8 @@ class Table:
     def _step(self, compiled: bool) -> int:
         sizes = self.layout.block_sizes
         if self.sparse:
-            return sizes.sparse_rows
+            matrices = any(map(is_sparse, self.columns))
+            return sizes.sparse_rows if matrices else sizes.level_rows
         step = sizes.loop_rows if compiled else sizes.rows
         converted = self.length > sizes.rows and any(map(_is_converted, self.columns))
         return step // CONVERTED if converted else step
@@ -199,7 +200,8 @@ class Table:
                 results = map(task, self.blocks(starts[first:last]))
                 return [reduce(merge, results, head) for head in results]
 
-        threads = min(cores(), self.layout.block_sizes.threads(blocks, compiled))
+        long = compiled or self.sparse
+        threads = min(cores(), self.layout.block_sizes.threads(blocks, long))
         found = map_in_threads(group, range(groups), threads)
         return reduce(merge, (result for results in found for result in results))
 

@@ -39,7 +39,7 @@ class Strip(NamedTuple):
 class Pattern:
     """The entries of the blocks, as (levels, width), and those of the border."""
 
-    strips: list[Strip]
+    strips: list[Strip]  # those of the blocks first
     local: Array
     rest: Array
 
@@ -58,6 +58,8 @@ def pattern_of(objective: Objective) -> Pattern | None:
     if not sizes:
         return None
     largest = max(sizes, key=sizes.__getitem__)
+    # Of each pair the later is weighed, which a dense piece is once for all the rest.
+    found.sort(key=lambda each: (each[0] != largest, not each[0]))
     strips = [strip._replace(local=label == largest) for label, strip in found]
     local = np.stack([strip.places for strip in strips if strip.local], axis=1)
     return Pattern(
@@ -93,19 +95,21 @@ class Arrowhead:
 
     @classmethod
     def mean(
-        cls, objective: Objective, x: Array, pattern: Pattern, product: Any
+        cls, objective: Objective, point: Point, pattern: Pattern, product: Any
     ) -> "Arrowhead":
         """Assemble the mean over the rows of the matrix of `product(point, block)`."""
-        task = partial(_assemble, objective.at(x), pattern, product)
+        task = partial(_assemble, point, pattern, product)
         parts = objective.reduce(task, _added)
-        return cls(pattern, *(part / objective.rows.total for part in parts))
+        for part in parts:
+            part /= objective.rows.total
+        return cls(pattern, *parts)
 
     @classmethod
     def hessian(
-        cls, objective: Objective, x: Array, pattern: Pattern, exact: bool
+        cls, objective: Objective, point: Point, pattern: Pattern, exact: bool
     ) -> "Arrowhead":
         """Assemble the loss's Hessian, or unless `exact` Gauss-Newton's."""
-        return cls.mean(objective, x, pattern, partial(_second_derivatives, exact))
+        return cls.mean(objective, point, pattern, partial(_second_derivatives, exact))
 
     def join(self, local: Array, rest: Array) -> Array:
         """Return the flat vector with these values in the blocks and the border."""
@@ -136,15 +140,20 @@ class Arrowhead:
 
 
 class Elimination:
-    """A matrix C for which C'HC is diagonal, with 1, -1, or 0 where H is flat."""
+    """A matrix C for which C'HC has 1 or -1 on its diagonal, or 0 where H is flat.
+
+    Where every block curves up there is nothing off it, and `diagonal` holds it.
+    """
 
     def __init__(self, matrix: Arrowhead) -> None:
         self._matrix = matrix
-        self.roots, self.curved = _inverse_root(matrix.blocks, matrix.blocks)
-        white = self.roots.swapaxes(1, 2) @ matrix.border * self.curved[:, :, None]
+        self.roots, self.curved, inner = _inverse_root(matrix.blocks, matrix.blocks)
+        roots = self.roots * self.curved[:, None]
+        white = np.einsum("lji,ljr->lir", roots, matrix.border)
         self.white = white.reshape(self.curved.size, -1)
         complement = matrix.corner - self.white.T @ self.white
-        self.root, self.rest_curved = _inverse_root(complement, matrix.corner)
+        self.root, self.rest_curved, outer = _inverse_root(complement, matrix.corner)
+        self.diagonal = matrix.join(inner, outer) if (inner == 1).all() else None
 
     def forward(self, step: Array) -> Array:
         """Return C times a step."""
@@ -161,8 +170,8 @@ class Elimination:
         return self._matrix.join(local, rest @ self.root)
 
 
-def _inverse_root(matrices: Array, scales: Array) -> tuple[Array, Array]:
-    """Return the columns that whiten each matrix, and which of them curve."""
+def _inverse_root(matrices: Array, scales: Array) -> tuple[Array, Array, Array]:
+    """Return the columns that whiten each matrix, which of them curve, and how."""
     own = abs(scales.diagonal(0, -2, -1))
     size = np.sqrt(np.where(own > TINY, own, 1))[..., None]
     unit = matrices / size / size.swapaxes(-2, -1)
@@ -171,9 +180,8 @@ def _inverse_root(matrices: Array, scales: Array) -> tuple[Array, Array]:
     else:
         values, vectors = np.linalg.eigh(unit)
     curved = abs(values) > RESOLUTION
-    return vectors / size / np.sqrt(np.where(curved, abs(values), 1))[
-        ..., None, :
-    ], curved
+    scale = np.where(curved, abs(values), 1)
+    return vectors / size / np.sqrt(scale)[..., None, :], curved, values / scale
 
 
 def _times(matrices: Array, vectors: Array) -> Array:
@@ -195,31 +203,31 @@ def _assemble(
     (levels, width), rest = pattern.local.shape, len(pattern.rest)
     blocks, border = np.zeros((levels, width, width)), np.zeros((levels, width, rest))
     corner, times = np.zeros((rest, rest)), product(point, block)
-    # The strips of the blocks come first, so each pair is met once, from above.
-    strips = sorted(pattern.strips, key=lambda strip: not strip.local)
+    strips, moved = pattern.strips, None
     slots = [np.searchsorted(pattern.rest, strip.places) for strip in strips[width:]]
-    moved = None
-    for i, left in enumerate(strips):
-        if moved != left[:2]:
-            moved, unit = left[:2], np.eye(len(layout.ports[left.port]))[left.entry]
-            changes = times(*tasks.unit_direction(layout, left.port, unit))
+    for j, right in enumerate(strips):
+        if moved != right[:2]:
+            moved, unit = right[:2], np.eye(len(layout.ports[right.port]))[right.entry]
+            changes = times(*tasks.unit_direction(layout, right.port, unit))
             pairs = zip(changes, layout.port_shapes, strict=True)
             by_row = [tasks.weighed(change, shape, block) for change, shape in pairs]
-        piece = designs[left.port][left.piece]
-        for j, right in enumerate(strips[i:], i):
-            other, weight = (
-                designs[right.port][right.piece],
-                by_row[right.port][right.entry],
+        weighed_for = None
+        for i, left in enumerate(strips[: j + 1]):
+            piece, weight = (
+                designs[left.port][left.piece],
+                by_row[left.port][left.entry],
             )
+            if weighed_for != left[:2]:
+                weighed_for = left[:2]
+                other = scaled(designs[right.port][right.piece], weight)
             if right.local:
-                blocks[:, i, j] = blocks[:, j, i] = piece.multiply(other).scatter(
-                    weight
-                )
-                continue
-            part = products([scaled(piece, weight)], [other])
-            if left.local:
-                border[:, i, _as_slice(slots[j - width])] += part
+                blocks[:, i, j] = blocks[:, j, i] = piece.multiply(other).scatter(None)
+            elif left.local and isinstance(other, Indicator):
+                piece.add_crossed(other, border, i * rest + slots[j - width])
+            elif left.local:
+                border[:, i, _as_slice(slots[j - width])] += products([piece], [other])
             else:
+                part = products([piece], [other])
                 corner[np.ix_(slots[i - width], slots[j - width])] += part
                 if j > i:
                     corner[np.ix_(slots[j - width], slots[i - width])] += part.T

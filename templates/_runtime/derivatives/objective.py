@@ -81,9 +81,9 @@ class Objective:
         value = summed / self.rows.total + self.penalty(x)
         return inf if isnan(value) else value
 
-    def value_and_gradient(self, x: Array) -> tuple[float, Array]:
-        """Return the objective and its gradient, as `Taylor` has them."""
-        packed = self.reduce(partial(tasks.sums, self.at(x)), first_order=True)
+    def value_and_gradient(self, x: Array, sums: Any = None) -> tuple[float, Array]:
+        """Return them as `Taylor` has them. `sums` may stand in for that task at x."""
+        packed = self.reduce(sums or partial(tasks.sums, self.at(x)), first_order=True)
         packed /= self.rows.total
         gradient = packed[:-1]
         if self.l2 is not None:

@@ -11,8 +11,8 @@ from ..model import Array
 from . import arrowhead
 from .arrowhead import Arrowhead, Elimination, Pattern
 from .basis import Basis
-from .objective import Objective
-from .products import Memo, hessian_times
+from .objective import Iterate, Objective
+from .products import Remembering, hessian_times, sums_of_slopes
 from .rounding import TINY
 
 RESOLUTION = 1e-13  # of a product, in coordinates where the Hessian is near 1
@@ -56,37 +56,35 @@ class Operator:
     """The Hessian over the free entries, in coordinates where it is near the identity.
 
     `damping` adds that share of the diagonal. Unless `exact`, squared errors get
-    Gauss-Newton's matrix.
+    Gauss-Newton's matrix. A `basis` saves the passes that would find one.
     """
 
     def __init__(
         self,
-        objective: Objective,
-        x: Array,
+        curvature: "Curvature",
         free: Array,
-        pattern: Pattern | None,
-        exact: bool = True,
-        damping: float = 0.0,
+        exact: bool,
+        damping: float,
+        basis: Basis | None = None,
     ) -> None:
+        objective, x, pattern = curvature.objective, curvature.x, curvature.pattern
         self._objective, self._free = objective, free
-        exact = exact or not objective.least_squares
         self._ridge = np.zeros(len(x)) if objective.l2 is None else objective.l2
         self._matrix: Arrowhead | None = None
+        self._diagonal: Array | None = None
         self._coordinates: Elimination | Basis
         if pattern is not None:
-            matrix = Arrowhead.hessian(objective, x, pattern, exact)
+            matrix = Arrowhead.hessian(objective, curvature.point, pattern, exact)
             added = self._ridge + damping * abs(matrix.diagonal())
             self._matrix = matrix.restricted(free, added)
             self._coordinates, self._scale = Elimination(self._matrix), 1.0 * free
+            self._diagonal = self._coordinates.diagonal if free.all() else None
             self.resolution, self._damping = arrowhead.RESOLUTION, 0.0
             return
-        self._coordinates = basis = white_basis(objective, x, by_row=True)
+        self._coordinates = basis = basis or white_basis(objective, x, by_row=True)
         self._scale = free / np.sqrt(np.where(basis.diagonal > TINY, basis.diagonal, 1))
         self.resolution, self._damping = RESOLUTION, damping
-        small = objective.rows.count * objective.layout.port_width <= REMEMBERED
-        self._task = partial(
-            hessian_times, objective.at(x), exact, Memo() if small else None
-        )
+        self._task = partial(hessian_times, curvature.point, exact)
 
     def forward(self, step: Array) -> Array:
         """Return a step in the user's coordinates."""
@@ -98,6 +96,8 @@ class Operator:
         return np.asarray(self._coordinates.backward(gradient) * self._scale)
 
     def dot(self, step: Array) -> Array:
+        if self._diagonal is not None:
+            return self._diagonal * step
         moved = self.forward(step)
         if self._matrix is not None:
             return self.backward(self._matrix.dot(moved))
@@ -133,3 +133,32 @@ class Operator:
         residual = -self.backward(gradient)
         allowed = accuracy**2 * float(residual @ residual)
         return self.solve(0 * residual, residual, lambda _, square: square <= allowed)
+
+
+class Curvature:
+    """The second derivatives at x, which a solver and the certificate share."""
+
+    def __init__(self, objective: Objective, x: Array, pattern: Pattern | None) -> None:
+        self.objective, self.x, self.pattern = objective, x, pattern
+        small = objective.rows.count * objective.layout.port_width <= REMEMBERED
+        self.point = Remembering(*objective.at(x)) if small else objective.at(x)
+        self._operators: dict[tuple[bytes, bool, float], Operator] = {}
+
+    def operator(self, free: Array, exact: bool = True, damping: float = 0) -> Operator:
+        """Return the Hessian over the free entries. The last one made is kept."""
+        exact = exact or not self.objective.least_squares
+        key = free.tobytes(), exact, damping
+        if key not in self._operators:
+            self._operators.clear()
+            self._operators[key] = Operator(self, free, exact, damping)
+        return self._operators[key]
+
+    def iterate(self, x: Array) -> Iterate:
+        """Measure another point, and give it its own `Curvature` for a Hessian."""
+        objective, task = self.objective, None
+        there = Curvature(objective, x, self.pattern)
+        if objective.layout.model.quadratic:
+            there._operators = self._operators
+        if self.pattern is not None and not objective.least_squares:
+            task = partial(sums_of_slopes, there.point)
+        return Iterate(x, *objective.value_and_gradient(x, task), there)

@@ -7,18 +7,34 @@ from typing import Any
 import numpy as np
 
 from ..data.blocks import Block
+from ..data.caching import cached_property
 from ..layout import Layout
 from ..model import Array, Kernel
 from . import tasks
 from .design import apply, by_entry, pull, squares
+from .rounding import EPSILON
 from .tasks import Point
 
 
-class Memo(dict[int, Kernel]):
-    """Each block's `hessian_vector` at one point. Another process starts afresh."""
+class Memo(dict[tuple[str, int], Any]):
+    """What each kernel gave for each block. Another process starts afresh."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Memo, ()
+
+
+class Remembering(Point):
+    """A point at which a kernel runs once on each block, all of one set of rows."""
+
+    @cached_property
+    def _memo(self) -> Memo:
+        return Memo()
+
+    def run(self, kernel: str, block: Block, *more: Any) -> Any:
+        key = kernel, int(block.rows[0])
+        if more or key not in self._memo:
+            self._memo[key] = super().run(kernel, block, *more)
+        return self._memo[key]
 
 
 def port_moves(point: Point, step: Array, block: Block) -> list[Array]:
@@ -58,20 +74,25 @@ def _gauss_newton(
     return [slope * change for slope in slopes]
 
 
-def hessian_times(
-    point: Point, exact: bool, memo: Memo | None, step: Array, block: Block
-) -> Array:
+def hessian_times(point: Point, exact: bool, step: Array, block: Block) -> Array:
     """Sum the Hessian's product with a step."""
-    layout, first = point.layout, int(block.rows[0])
-    if memo is None or (hessian_vector := memo.get(first)) is None:
-        hessian_vector = hessian_vector_of(point, exact, block)
-    if memo is not None:
-        memo[first] = hessian_vector
-    changes = hessian_vector(*port_moves(point, step, block))
+    hessian_vector = hessian_vector_of(point, exact, block)
+    return _pulled(point, hessian_vector(*port_moves(point, step, block)), block)
+
+
+def sums_of_slopes(point: Point, block: Block) -> Array:
+    """Return what `tasks.sums` does, from the kernel that has the curvature too."""
+    errors, slopes, _ = point.run("curvature", block)
+    return np.append(_pulled(point, slopes, block), tasks.total(errors, block))
+
+
+def _pulled(point: Point, by_port: Sequence[Any], block: Block) -> Array:
+    """Sum per-row derivatives by the ports into one by the flat vector."""
+    layout = point.layout
     parts = [
-        pull(design, tasks.weighed(change, shape, block)).ravel()
-        for design, change, shape in zip(
-            point.designs(block), changes, layout.port_shapes, strict=True
+        pull(design, tasks.weighed(by_row, shape, block)).ravel()
+        for design, by_row, shape in zip(
+            point.designs(block), by_port, layout.port_shapes, strict=True
         )
     ]
     return layout.gather(np.concatenate(parts))
@@ -96,5 +117,19 @@ def diagonals(point: Point, block: Block) -> Array:
         point.designs(block), curvatures, slopes, layout.port_shapes, strict=True
     ):
         by_row = (curvature * block.weight, tasks.weighed(slope, shape, block) ** 2)
-        parts.append(pull(squares(design), np.vstack(by_row)).reshape(2, -1))
+        squared = squares(design)
+        parts.append([pull(squared, each).ravel() for each in by_row])
     return layout.gather(np.hstack(parts).T).T
+
+
+def doubtful_rows(point: Point, block: Block) -> int:
+    """Count where a model of one port may curve down, by Gershgorin's circles."""
+    layout, (shape,) = point.layout, point.layout.port_shapes
+    hessian_vector, count = point.run("curvature", block)[2], 0
+    for entry, unit in enumerate(np.eye(layout.port_width)):
+        (change,) = hessian_vector(*tasks.unit_direction(layout, 0, unit))
+        column = by_entry(change, shape, len(block.weight))
+        # Softmax's circles touch 0, so each entry beside the diagonal may be rounded.
+        slack = (len(column) - 1) * EPSILON * abs(column).max()
+        count += np.sum(~(abs(column).sum(axis=0) <= 2 * column[entry] + 4 * slack))
+    return int(count)

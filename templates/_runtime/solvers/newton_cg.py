@@ -5,7 +5,7 @@ from math import inf, sqrt
 import numpy as np
 
 from ..derivatives.objective import Objective
-from ..derivatives.operator import Operator, cheap_pattern
+from ..derivatives.operator import Curvature, cheap_pattern
 from ..derivatives.rounding import EXHAUSTED, noise_of
 from ..model import Array
 from .line_search import projected_search
@@ -25,19 +25,14 @@ def newton_cg(
     iterations: int = ITERATIONS,
 ) -> Proposal:
     """Minimise from x. Indexed parameters are eliminated, so their steps are exact."""
-    here, pattern, region = (
-        objective.iterate(x),
-        cheap_pattern(objective),
-        objective.region,
-    )
-    fixed_matrix = objective.layout.model.quadratic and region is None
-    operator, first, gain, damping = None, 0.0, 0.0, 0.0
+    curvature = Curvature(objective, x, cheap_pattern(objective))
+    here, region = curvature.iterate(x), objective.region
+    first, gain, damping = 0.0, 0.0, 0.0
     for _ in range(iterations if here.value < inf else 0):
         steepest, free = here.gradient, np.ones(len(x), bool)
         if region is not None:
             steepest, free = region.steepest(here.x, here.gradient)
-        if operator is None or not fixed_matrix:
-            operator = Operator(objective, here.x, free, pattern, False, damping)
+        operator = here.hessian.operator(free, False, damping)
         # Solving ever more exactly makes the convergence superlinear.
         accuracy = min(LOOSEST, sqrt(gain / first)) if first else LOOSEST
         solution = operator.newton_step(steepest, accuracy)
@@ -48,7 +43,9 @@ def newton_cg(
         if stopping.reached(gain, here.value) or not gain > EXHAUSTED * first:
             return Proposal(here, True)
         noise = noise_of(here.value, EXHAUSTED * first)
-        moved = projected_search(objective, here, steepest, step, noise)
+        moved = projected_search(
+            objective, here, steepest, step, noise, curvature.iterate
+        )
         if moved is None:
             return Proposal(here, True)
         here, taken = moved

@@ -101,7 +101,8 @@ class Levels:
         return Spread(variances, None), count
 
     def _mean(self, product: Any, at: Array) -> Arrowhead:
-        return Arrowhead.mean(self._objective, at, self._pattern, product)
+        point = self._objective.at(at)
+        return Arrowhead.mean(self._objective, point, self._pattern, product)
 
     def _join(self, local: Array, rest: Array) -> Array:
         """Return a matrix from its rows in the blocks and those in the border."""
