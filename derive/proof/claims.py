@@ -237,7 +237,8 @@ class _Equation:
     def condition(self, reader: ClaimReader) -> tuple[str, str, str] | None:
         """Find the claim's own condition, or that of a sum in the spec, as j ≠ y."""
         if self.sides.condition:
-            if not set(self.sides.condition) & set(reader.bound):
+            a, b, _ = self.sides.condition
+            if a == b or not {a, b} & set(reader.bound):
                 message = "a condition must be on an index of the left side"
                 raise self.sides.right.error(message, self.right)
             return self.sides.condition

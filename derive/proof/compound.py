@@ -34,6 +34,8 @@ def read_claims(problem: Problem, left: str, right: Any, where: str) -> list[Cla
     end = found.start() if (found := condition_in(text)) else len(text)
     # The cases of a formula may have an = of their own.
     links = [text[:end]] if "cases}" in text else _parted(text[:end], _LINK)
+    if any(map(condition_in, links[:-1])):
+        raise InputError(f"{where}: write a condition as in where(y == 1, a, b)")
     if len(links) > _MOST_PARTS:
         raise InputError(f"{where}: a chain may have {_MOST_PARTS} links at most")
     links = [link + text[end:] for link in links]

@@ -47,6 +47,9 @@ def verdict(spec, claim):
         (GAUSSIAN, r"∂L/∂σ^2 = -n/(2σ^2) + \frac{1}{2σ^4}\sum_{i=1}^n (x_i - μ)^2"),
         (WAITING, r"λ := λ - α(\sum_{i=1}^n x_i - n/λ)"),
         (RIDGE, rf"θ_j := θ_j (1 - α λ/m) - \frac{{α}}{{m}}{SUM}"),
+        (bare("logaddexp(0, x) + hypot(x, 1)"), "df/dx = σ(x) + x/sqrt(x^2 + 1)"),
+        (bare("|x|"), r"df/dx = \begin{cases} 1&x>0 \\ 0&x=0 \\ -1&x<0 \end{cases}"),
+        ({"loss": "Σ (y - a x)^2", "params": "a"}, "dJ/da = 2a Σ x^2 - 2 Σ x y"),
         (bare("sin^-1 x"), "df/dx = 1/sqrt(1 - x^2)"),
         (bare("2½ x + e⁻ˣ²"), "df/dx = 2.5 - 2x exp(-x^2)"),
         (bare("F.softplus(x)"), r"{df \over dx} = σ(x)"),
@@ -80,6 +83,8 @@ def test_one_false_part_refutes_a_claim(spec, claim):
         (LOGISTIC, "dE/db = ŷ - y (3)", "equation's number"),
         ({"loss": "‖x‖_1", "params": "x[n]"}, "df/dx = x/|x|", "two readings"),
         (bare("x^2"), "f(2x) = 4x^2", "other arguments"),
+        (LINEAR, r"∂J/∂θ_j = x_j \frac1m \sum_i (ŷ_i - y_i)", "inside the sum"),
+        (LOGISTIC, "dE/db = ŷ - 1 if y = 1", "write a condition"),
         (bare("x"), "df/dx = √2x", "two readings"),
     ],
 )

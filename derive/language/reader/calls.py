@@ -20,6 +20,8 @@ WRITTEN_OUT = {
     "coth": "1/tanh(u)",
     "sec": "1/cos(u)",
     "cot": "1/tan(u)",
+    "hypot": "sqrt(u^2 + v^2)",
+    "logaddexp": "log(exp(u) + exp(v))",
     "float": "u",
     "sigm": "sigmoid(u)",
     "multiply": "u*v",

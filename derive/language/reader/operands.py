@@ -257,7 +257,10 @@ class Operands(Calculus):
             raise self.formula.error("each case but the last needs a condition", start)
         result, last = rows.pop()
         if last and not (len(rows) == 1 and _are_opposite(rows[0][1], last)):
-            raise self.formula.error("write the last case as 'otherwise'", last)
+            if not self.names.closed:
+                raise self.formula.error("write the last case as 'otherwise'", last)
+            # A claim that holds with 0 for any case that it leaves out holds as it is.
+            rows, result = [*rows, (result, last)], self.node("number", start, text="0")
         for value, condition in reversed(rows):
             assert condition
             result = self.node("call", start, condition, value, result, text="where")

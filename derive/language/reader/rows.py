@@ -3,7 +3,7 @@
 So such an index is dropped, and a mean over it, (1/m) Σ_i, is the row's own term.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from derive.language.reader.subscripts import DELTAS, Subscripts, subscripted
@@ -114,13 +114,22 @@ class Rows:
         if node.kind != "sum" or _letter(node):
             return node.kind == "sum" and _letter(node) in self.letters
         shapes = self.reader.names.shapes
-        each_row = (
-            n.text in ("y", "yhat") and not shapes.get(n.text) for n in node.walk()
-        )
+        varying = {"y", "yhat", *({"x"} & shapes.keys() - self.reader.names.fixed)}
+        each_row = (n.text in varying and not shapes.get(n.text) for n in node.walk())
         return len(node.args) == 1 and (self.holds_letter(node) or any(each_row))
 
     def holds_letter(self, tree: Node) -> bool:
         return any(n.kind == "name" and n.text in self.letters for n in tree.walk())
+
+    def varying(self, tree: Node) -> Iterator[Node]:
+        """Find the names that have a value for each row, unlike an undeclared λ."""
+        numbered = {
+            base.text
+            for base, indices in map(subscripted, self.reader.typed.walk())
+            if any(index.text in self.letters for index in indices)
+        }
+        names = {"x", "y", "yhat", *numbered} - self.reader.names.fixed
+        return (n for n in tree.walk() if n.kind == "name" and n.text in names)
 
     def plain(self, tree: Node) -> Node:
         """Drop the number of the row, which must be the same throughout."""
@@ -162,6 +171,9 @@ class Rows:
             nested = any(self.is_sum(n) or n.text in counts for n in inner.walk())
             if nested or (not summed and self.holds_letter(node)):
                 raise self.reader.formula.error(_ONE_ROW, node)
+            if not summed and (stray := next(self.varying(node), None)):
+                message = f"{stray.text} differs from row to row; put it inside the sum"
+                raise self.reader.formula.error(message, stray)
             return replace(self.plain(inner), bracketed=True), {(summed, summed)}
         if _has_loose_slash(node):
             return self.cancelled(self.reader.after_slash(node), counts)
