@@ -114,10 +114,12 @@ def _direction(objective: Objective, here: Iterate, gauge: Any) -> tuple[Array, 
 def _gauge(objective: Objective, hessian: Array, pivot: float) -> Array | None:
     """Return what to add to a singular Hessian, so that no step goes a flat way."""
     size = np.sqrt(hessian.diagonal())
-    if pivot > SOUND_PIVOT or not (size > 0).all():
+    if pivot > SOUND_PIVOT:
         return None
     if objective.region is not None and objective.region.l1.any():
         return np.diag(SOUND_PIVOT * size**2)  # `l1` may gain along a flat way.
+    if not (size > 0).all():
+        return None
     values, vectors = np.linalg.eigh(hessian / size / size[:, None])
     flat = vectors[:, abs(values) <= FLAT * values[-1]] * size[:, None]
     return np.asarray(flat @ flat.T)

@@ -18,9 +18,10 @@ from .newton import newton
 from .sampling import has_many_rows
 from .stopping import Proposal, Stopping
 
-# Only speed depends on these. The set has the features in use, and at most as many
-# again: so many for each that waits to join, and a share for those that soon may.
-SMALLEST, FOR_EACH_WAITING, SPARE = 100, 4, 0.1
+# Only speed depends on these. To the features in use a set adds so many for each that
+# waits to join, and a share for those that soon may; but it at most doubles, or grows
+# by `ROOM`. The first is small, as slopes at 0 say little.
+FIRST, ROOM, FOR_EACH_WAITING, SPARE = 50, 100, 3, 0.1
 # While this share of the features in use waits, a set is solved only so roughly.
 CROWD, ROUGH = 0.2, Stopping(1e-4)
 ROUNDS = 50  # far more than the doublings to any size
@@ -53,13 +54,13 @@ def working_set(
         # By how much each feature's slope exceeds what `l1` can hold.
         pull = np.maximum(here.gradient * falls, -here.gradient * rises)
         excess = columns.largest(np.where(x != 0, inf, pull - region.l1))
-        waiting = np.count_nonzero((excess > 0) & ~chosen)
+        waiting = int(np.count_nonzero((excess > 0) & ~chosen))
         fall, value = value - here.value, here.value
         # Copies of a feature in use may wait for ever, by rounding alone.
         if not rough and (not waiting or stopping.reached(fall, value)):
             return Proposal(here, True)
         report(x, value)
-        used = np.count_nonzero(excess == inf)
+        used = int(np.count_nonzero(excess == inf))
         chosen = _next_set(excess, used, waiting)
         rough = waiting > CROWD * used and not ROUGH.reached(fall, value)
     return Proposal(here, False)
@@ -67,8 +68,8 @@ def working_set(
 
 def _next_set(excess: Array, used: int, waiting: int) -> Array:
     """Return a mask of the features with the most excess."""
-    room = min(used, FOR_EACH_WAITING * waiting + int(SPARE * used))
-    size = max(SMALLEST, used + room)
+    wanted = FOR_EACH_WAITING * waiting + int(SPARE * used)
+    size = max(used + min(wanted, max(used, ROOM)), FIRST) if used else FIRST
     # A copy of most of the columns would cost more than it saves.
     chosen = np.full(len(excess), 2 * size > len(excess))
     if not chosen[0]:
