@@ -75,11 +75,12 @@ def test_odd_names_and_text_stay_clean_python():
     python("-m", "ruff", "format", "--isolated", "--check", "generated")
 
 
-@pytest.mark.parametrize("target", ["numpy", "numba"])
-def test_a_module_passes_strict_mypy(target):
+def test_a_module_of_each_target_passes_strict_mypy():
     pytest.importorskip("mypy")
-    pytest.importorskip(target)
-    derive.generate(**DECAY | {"model": "a*exp(k*where(t > 0, t, u))"}, target=target)
+    pytest.importorskip("numba")
+    for target in ("numpy", "numba"):
+        keys = {"name": f"on_{target}", "model": "a*exp(k*where(t > 0, t, u))"}
+        derive.generate(**DECAY | keys, target=target)
     python("-m", "mypy", "--strict", "generated")
 
 

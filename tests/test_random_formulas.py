@@ -1,6 +1,7 @@
 """Random formulas from the whole grammar agree with the reference.
 
-Set DERIVE_GD_FORMULAS to the number to draw, and every target takes them all.
+Set DERIVE_GD_FORMULAS to the number to draw. Numba then compiles them all, and
+otherwise the few that between them use the most functions and operations.
 """
 
 import os
@@ -20,10 +21,6 @@ from derive.language.functions import BY_SPELLING, SHORTHANDS
 from derive.language.syntax import COMPARISONS
 
 SEEDS = range(int(os.environ.get("DERIVE_GD_FORMULAS", "80")))
-# Numba takes seconds to compile each, so an ordinary run gives it only the first few.
-TARGETS = {"numpy": SEEDS, "standalone": SEEDS[:25], "numba": SEEDS[:3]}
-if "DERIVE_GD_FORMULAS" in os.environ:
-    TARGETS = dict.fromkeys(TARGETS, SEEDS)
 
 # Names that Python, NumPy or a generated kernel might want for themselves.
 NAMES = "a b c d k m u v w z lambda E gamma θ np weight error rows along rate".split()  # noqa: SIM905
@@ -212,7 +209,6 @@ def checks_of(derivation, target):
     return check_module(derivation.problem, module)
 
 
-@cache
 def drawn(seed):
     """Return a derivation, and the checks of its NumPy module."""
     for _, problem in islice(specs(seed), 5):
@@ -222,23 +218,40 @@ def drawn(seed):
     return derivation, checks
 
 
-@pytest.mark.parametrize(
-    ("seed", "target"), [(seed, name) for name in TARGETS for seed in TARGETS[name]]
-)
-def test_a_random_formula_agrees_with_the_reference(seed, target):
+@cache
+def constructs(seed):
+    """Return the functions and operations that a seed's first draw uses."""
+    _, problem = next(specs(seed))
+    nodes = [node for step in problem.steps for node in step.formula.tree.walk()]
+    return {node.text if node.kind == "call" else node.kind for node in nodes}
+
+
+def covering(seeds):
+    """Yield seeds, each the one that adds most to what those before it use."""
+    left = set().union(*map(constructs, seeds))
+    while left:
+        yield (best := max(seeds, key=lambda seed: len(constructs(seed) & left)))
+        left -= constructs(best)
+
+
+# Numba takes a second or two to compile each formula.
+COMPILED = list(islice(covering(SEEDS), 20))
+if "DERIVE_GD_FORMULAS" in os.environ:
+    COMPILED = SEEDS
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_formula_agrees_with_the_reference_on_each_target(seed):
     derivation, checks = drawn(seed)
-    if target != "numpy":
-        checks = checks_of(derivation, target)
-    failures = [check for check in checks if not check.ok]
+    found = {"numpy": checks, "standalone": checks_of(derivation, "standalone")}
+    if seed in COMPILED:
+        found["numba"] = checks_of(derivation, "numba")
+    failures = [(name, c) for name in found for c in found[name] if not c.ok]
     assert failures == [], derivation.problem.spec.table
 
 
 def test_the_draws_cover_the_grammar():
-    seen = set()
-    for seed in range(60):
-        _, problem = next(specs(seed))
-        nodes = [node for step in problem.steps for node in step.formula.tree.walk()]
-        seen |= {node.text if node.kind == "call" else node.kind for node in nodes}
+    seen = set().union(*map(constructs, range(60)))
     assert {"@", "T", "where", "max", "abs", "**", "/"} <= seen
     assert {"sum", "logsumexp", "softmax", "outer", "diag"} <= seen
     assert len(seen & {*OF_REALS, *OF_POSITIVES}) >= 20
