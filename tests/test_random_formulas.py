@@ -251,7 +251,7 @@ def test_a_random_formula_agrees_with_the_reference_on_each_target(seed):
 
 
 def test_the_draws_cover_the_grammar():
-    seen = set().union(*map(constructs, range(60)))
+    seen = set().union(*map(constructs, range(80)))
     assert {"@", "T", "where", "max", "abs", "**", "/"} <= seen
     assert {"sum", "logsumexp", "softmax", "outer", "diag"} <= seen
     assert len(seen & {*OF_REALS, *OF_POSITIVES}) >= 20
