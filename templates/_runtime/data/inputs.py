@@ -106,9 +106,15 @@ def naming_of(model: Model[Any], known: Mapping[str, Any]) -> Naming:
     return naming
 
 
-def entries_of(model: Model[Any], known: Mapping[str, Any]) -> dict[str, float]:
-    """Return whole parameters as a number for the name of each entry."""
-    layout = layout_of(model, sizes_of(model, known), naming_of(model, known))
+def entries_of(model: Model[Any], known: Mapping[str, Any]) -> dict[str, Any]:
+    """Return whole parameters by the name of each entry: a number, or one a group."""
+    first, one = model.parameters[0], known
+    if by_group := np.ndim(known[first.name]) > len(first.shape):
+        one = {p.name: known[p.name][0] for p in model.parameters}
+    layout = layout_of(model, sizes_of(model, one), naming_of(model, known))
+    if by_group:
+        table = np.hstack([known[n].reshape(len(known[n]), -1) for n in layout.names])
+        return dict(zip(layout.entry_names(), table.T, strict=True))
     flat = layout.join([known[name] for name in layout.names])
     return dict(zip(layout.entry_names(), flat.tolist(), strict=True))
 
