@@ -6,6 +6,10 @@ from ..derivatives.importance import Importance
 from ..derivatives.objective import Iterate
 from ..model import Array
 
+# Of the unit. A smaller loss, as with rare events, still gets all its digits; one that
+# falls to 0, as with separable classes, is not followed for ever.
+LEAST_SCALE = 1e-3
+
 
 class Stopping(NamedTuple):
     """A solver is done when it has this share of the loss's unit left to gain.
@@ -18,7 +22,9 @@ class Stopping(NamedTuple):
 
     def scale(self, value: float) -> float:
         """Return the unit, for a loss of this value."""
-        return self.unit or abs(value)
+        if not self.unit:
+            return abs(value)
+        return min(self.unit, max(abs(value), LEAST_SCALE * self.unit))
 
     def reached(self, gain: float, value: float) -> bool:
         """Tell whether so little is left to gain."""
