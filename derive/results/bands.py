@@ -24,7 +24,7 @@ class Bands:
     """What a band needs of a fit. A saved fit holds it all.
 
     Attributes:
-        covariance: With zeros for the entries that are fixed or on a bound.
+        root: R such that the covariance is R'R. Each row is one standard error long.
         df: The degrees of freedom of t.
         errors: As in `Statistics`.
         probability: The prediction is one.
@@ -35,7 +35,7 @@ class Bands:
     """
 
     x: Array
-    covariance: Array
+    root: Array
     df: float
     errors: str
     probability: bool
@@ -60,11 +60,6 @@ class Bands:
         check_level(level)
         if kind not in ("confidence", "prediction"):
             raise InputError(f"a band is 'confidence' or 'prediction', not {kind!r}")
-        if not np.isfinite(self.covariance).all():
-            raise InputError(
-                "a band needs a standard error for each parameter, and this fit lacks "
-                "some; ask for them, and fix any parameter that is not identified"
-            )
         if self.logarithmic:
             logs = replace(
                 self,
@@ -74,7 +69,7 @@ class Bands:
             )
             low, high = logs.around(lambda x: np.log(predict(x)), kind, level, weight)
             return np.exp(low), np.exp(high)
-        yhat, variance = predict(self.x), self._variance(predict, self._axes())
+        yhat, variance = predict(self.x), self._variance(predict, self.root)
         if kind == "prediction":
             low, high = self._for_new_rows(yhat, variance, level, weight)
         else:
@@ -82,13 +77,6 @@ class Bands:
         drift = self._variance(predict, () if self.flat is None else self.flat)
         unknown = drift > DRIFT * variance + (ROUNDING * yhat / STEP) ** 2
         return np.where(unknown, np.nan, low), np.where(unknown, np.nan, high)
-
-    def _axes(self) -> Array:
-        """Return the axes of the covariance as rows, each one standard error long."""
-        errors = np.sqrt(self.covariance.diagonal())
-        sizes = np.where(errors > 0, errors, 1)
-        values, vectors = np.linalg.eigh(self.covariance / sizes / sizes[:, None])
-        return np.asarray(errors * (vectors * np.sqrt(values.clip(0))).T)
 
     def _variance(
         self, predict: Callable[[Array], Array], axes: Iterable[Array]
@@ -142,6 +130,21 @@ class Bands:
             return low, high
         half = reach(level, self.df) * np.sqrt(variance + noise)
         return yhat - half, yhat + half
+
+
+def root_of(covariance: Array, held: Any) -> Array:
+    """Return a root of a covariance in which the `held` entries do not vary."""
+    covariance = np.array(covariance, float)
+    covariance[held] = covariance[:, held] = 0
+    if not np.isfinite(covariance).all():
+        raise InputError(
+            "a band needs a standard error for each parameter, and this fit lacks "
+            "some; ask for them, and fix any parameter that is not identified"
+        )
+    errors = np.sqrt(covariance.diagonal())
+    sizes = np.where(errors > 0, errors, 1)
+    values, vectors = np.linalg.eigh(covariance / sizes / sizes[:, None])
+    return np.asarray(errors * (vectors * np.sqrt(values.clip(0))).T)
 
 
 @np.errstate(all="ignore")

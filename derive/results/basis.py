@@ -45,13 +45,9 @@ class Basis:
     dispersion: float | None
     sandwich: bool
 
-    def bands(self, x: Array, covariance: Array, flat: Array | None) -> Bands:
-        covariance = np.array(covariance, float)
-        covariance[self.held] = covariance[:, self.held] = 0
+    def bands(self, x: Array, root: Array, flat: Array | None) -> Bands:
         noise = self.errors, self.probability, self.dispersion
-        return Bands(
-            x, covariance, self.df or inf, *noise, self.loss == LOGARITHMS, flat
-        )
+        return Bands(x, root, self.df or inf, *noise, self.loss == LOGARITHMS, flat)
 
 
 @np.errstate(all="ignore")

@@ -82,6 +82,14 @@ class Evidence:
     def stderr(self) -> Array:
         return np.sqrt(self.uncertainty.variances) if self.uncertainty else self.x * nan
 
+    @cached_property
+    def root(self) -> Array | None:
+        """As in `Uncertainty`, if every entry that can move has a standard error."""
+        root = self.uncertainty.root if self.uncertainty else None
+        if root is None or np.isnan(self.stderr[~self.held]).any():
+            return None
+        return np.asarray(root * ~self.held)
+
     @property
     def df(self) -> float:
         """The degrees of freedom of t: infinite where no scale is estimated."""

@@ -90,6 +90,7 @@ class Profile:
         objective, free, rise = self.evidence.objective, self._free, self.rise
         x, region = self.evidence.x.copy(), objective.region
         limit, square = self.evidence.fit.objective + rise, np.ix_(free, free)
+        farthest = GROWTH**STRIDES * self.reach * self.evidence.stderr
         for _ in range(NEWTON_STEPS):
             value, gradient, hessian = objective.taylor(x, exact=False)
             gradient, hessian, along = gradient[free], hessian[square], slope(x)[free]
@@ -106,6 +107,10 @@ class Profile:
                 region and (region.clip(x) != x).any()
             ):
                 return None
+            if (abs(x - self.evidence.x) > farthest).any():
+                return (
+                    None  # There the loss is level, and only rounding ends the steps.
+                )
             if size <= TOLERANCE**2 * 2 * rise:
                 return x if room else None
         return None

@@ -11,7 +11,7 @@ import numpy as np
 from derive.errors import InputError
 from derive.results import report
 from derive.results.anchoring import DRIFT
-from derive.results.bands import Bands, Kind, precision_of, usual_weight
+from derive.results.bands import Bands, Kind, precision_of, root_of, usual_weight
 from derive.results.basis import Basis, basis_of
 from derive.results.derived import Derived, derived_of
 from derive.results.distributions import check_level, reach, two_sided
@@ -104,6 +104,8 @@ def _along(evidence: Evidence, gradient: Array) -> float:
     used = (gradient != 0) & ~evidence.held
     if used.sum() == 1:  # That needs no matrix, which a huge model lacks.
         return float(abs(gradient[used] @ evidence.stderr[used]))
+    if evidence.root is not None and used.any():
+        return float(np.linalg.norm(evidence.root[:, used] @ gradient[used]))
     variance = gradient[used] @ evidence.covariance[np.ix_(used, used)] @ gradient[used]
     return sqrt(variance) if used.any() and variance >= 0 else nan
 
@@ -169,10 +171,9 @@ class Summary:
         if len(self.covariance) > runtime.LARGEST_COVARIANCE:
             raise InputError("a band needs the covariance, which is too large to form")
         anchored = self.evidence.anchored
-        covariance = np.where(
-            anchored.held | anchored.held[:, None], 0, anchored.covariance
-        )
-        bands = self.basis.bands(anchored.x, covariance, anchored.flat)
+        root = anchored.root
+        root = root_of(anchored.covariance, anchored.held) if root is None else root
+        bands = self.basis.bands(anchored.x, root, anchored.flat)
         return replace(bands, usual=partial(usual_weight, anchored))
 
     def band(

@@ -7,7 +7,7 @@ from typing import get_origin, get_type_hints
 import numpy as np
 
 from derive.errors import InputError
-from derive.results.bands import Bands
+from derive.results.bands import Bands, root_of
 from derive.results.basis import Basis
 from derive.workbench.classes import Array
 from derive.workbench.files import PathLike
@@ -27,17 +27,21 @@ def load_results(path: PathLike) -> tuple[Mapping[str, float], Basis]:
 
 def bands_of(path: PathLike, saved: SavedFit, x: Array) -> Bands:
     """Return the bands of a saved fit, whose flat parameters are x."""
-    basis, source = _basis(path, saved), saved.results.get("anchored") or saved.results
-    if not isinstance(source, dict):
-        raise damaged(path, "anchored")
-    if source.get("covariance") is None:
+    basis, results = _basis(path, saved), saved.results
+    if results.get("covariance") is None:
         raise InputError(f"{path} has too many parameters to hold their covariance.")
-    try:
-        covariance = np.array(source["covariance"], float).reshape(len(x), len(x))
-        flat = np.array(source.get("flat", []), float).reshape(-1, len(x))
-        return basis.bands(x, covariance, flat)
-    except (IndexError, TypeError, ValueError) as error:
-        raise damaged(path, "covariance") from error
+
+    def matrix(key: str) -> Array:
+        try:
+            return np.array(results.get(key, []), float).reshape(-1, len(x))
+        except (TypeError, ValueError) as error:
+            raise damaged(path, key) from error
+
+    root, covariance = matrix("covariance_root"), matrix("covariance")
+    if len(covariance) != len(x) or any(i not in range(len(x)) for i in basis.held):
+        raise damaged(path, "covariance")
+    root = root if len(root) else root_of(covariance, basis.held)
+    return basis.bands(x, root, matrix("flat_directions"))
 
 
 def _basis(path: PathLike, saved: SavedFit) -> Basis:

@@ -135,9 +135,11 @@ class Trained:
         """Write the fit for `predict` and `compare`."""
         job, results = self.job, self.as_dict()
         del results["history"]
-        if (flat := self.summary.evidence.anchored.flat) is not None:
-            covariance = self.summary.bands.covariance.tolist()
-            results["anchored"] = {"covariance": covariance, "flat": flat.tolist()}
+        anchored = self.summary.evidence.anchored
+        if anchored.flat is not None:
+            results["flat_directions"] = anchored.flat.tolist()
+        if anchored.flat is not None or anchored.root is not None:
+            results["covariance_root"] = self.summary.bands.root.tolist()
         fit = saved.SavedFit(
             model=job.problem.name,
             spec=job.problem.spec.table,

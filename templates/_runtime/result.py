@@ -80,6 +80,8 @@ class Uncertainty:
         df: The degrees of freedom of t; infinite if no scale is estimated.
         scale: The variance of the summed gradient over the summed curvature, where
             the loss sets that: 1 for a likelihood. Otherwise NaN.
+        root: For a small model, R such that the covariance is R'R. It keeps the
+            digits that the matrix loses where estimates are strongly correlated.
     """
 
     variances: Array
@@ -89,6 +91,7 @@ class Uncertainty:
     rows: int = 0
     df: float = inf
     scale: float = nan
+    root: Array | None = None
 
 
 @dataclass(frozen=True)

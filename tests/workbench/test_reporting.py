@@ -130,3 +130,16 @@ def test_bad_requests_exit_with_2(command, write, flags, said):
     write({"t": T, "y": Y})
     result = command(f"train {DECAY} data.csv {flags}")
     assert result.code == 2 and said in result.err
+
+
+@pytest.mark.parametrize("flags", ["", "--robust"])
+def test_bands_and_derived_errors_do_not_depend_on_the_origin(command, write, flags):
+    t, y = np.arange(30.0), np.random.default_rng(0).normal(size=30)
+    found = []
+    for origin in (0, 1_700_000_000):  # as with Unix times
+        write({"t": origin + t, "y": y})
+        line = f"train linear data.csv --derive mid=b+{origin + 15}*w[t] {flags}"
+        error = command(f"{line} --json --save fit.json").json["table"][-1]["stderr"]
+        band = command("predict fit.json data.csv --interval confidence --json").json
+        found.append([error, *np.subtract(band["high"], band["low"])])
+    assert found[1] == approx(found[0], rel=1e-3)

@@ -60,7 +60,7 @@ def covariance_of(
         if found.covariance is None:
             raise NoFigure("a symmetric matrix needs the whole covariance")
         whole = unfolded(objective.layout, found.covariance)
-        return replace(found, variances=whole.diagonal(), covariance=whole)
+        return replace(found, variances=whole.diagonal(), covariance=whole, root=None)
     except NoFigure as reason:
         nothing = np.broadcast_to(nan, (size, size))
         matrix = nothing if size <= LARGEST_COVARIANCE else None
@@ -115,7 +115,8 @@ def _uncertainty(
     if rows.weighted and settings.sigma is None:
         plain = "counts of identical rows" if exact else "relative precisions"
         kind += f"; weights are {'sampling weights' if measured else plain}"
-    return Uncertainty(variances, matrix, kind, bread.rank, count, df, scale)
+    root = None if spread.root is None else spread.root * np.sqrt(factor / rows.total)
+    return Uncertainty(variances, matrix, kind, bread.rank, count, df, scale, root)
 
 
 def _free_and_known(objective: Objective, outcome: Minimum) -> tuple[Array, Array]:

@@ -49,9 +49,9 @@ class Dense:
 
     def stated(self, at: Array) -> Spread:
         if self._objective.l2 is None:
-            return Spread.of(self._inverse.matrix)
+            return self._inverse.alone()
         local = self._local if at is self._x else _curvature(self._bare, at)
-        return Spread.of(self._inverse.around(local[:-1, :-1]))
+        return self._inverse.around(local[:-1, :-1])
 
     def measured(self) -> Spread:
         objective = self._objective
@@ -59,13 +59,13 @@ class Dense:
         if objective.l2 is not None:  # The rows' gradients do not average to zero.
             mean, rows = self._local[-1, :-1], objective.rows
             middle -= np.outer(mean, mean) * (rows.total / rows.count)
-        return Spread.of(self._inverse.around(middle))
+        return self._inverse.around(middle)
 
     def clustered(self, codes: Array, wanted: Array) -> tuple[Spread, int]:
         sums = by_row.cluster_gradients(self._objective, self._x, codes)
         sums -= sums.mean(axis=0)
         middle = sums.T @ sums / self._objective.rows.total
-        return Spread.of(self._inverse.around(middle)), len(sums)
+        return self._inverse.around(middle), len(sums)
 
 
 def _curvature(objective: Objective, x: Array) -> Array:

@@ -9,11 +9,13 @@ from ..data.blocks import Block
 from ..derivatives.objective import Objective
 from ..model import Array
 from .by_row import slopes
+from .sandwich import Spread
 
 FLAT = 2e-14  # an eigenvalue below this share of the largest is rounding
 BENT = 1e-9  # or below this, just beside a level valley that curves
 TINY = 1e-290  # a smaller diagonal would underflow when scaled
 INVOLVED = 1e-6  # an entry's share of a flat direction that is more than rounding
+MOST_ROOTED = 200  # parameters; beyond, a root would double the cost and the size
 PROBED = 50  # rows
 
 
@@ -35,13 +37,18 @@ class Inverse:
     def rank(self) -> int:
         return len(self.root)
 
-    @property
-    def matrix(self) -> Array:
-        return np.asarray(self.root.T @ self.root)
+    def alone(self) -> Spread:
+        """Return the inverse itself."""
+        small = self.root.shape[1] <= MOST_ROOTED
+        return Spread.of(self.root.T @ self.root, self.root if small else None)
 
-    def around(self, middle: Array) -> Array:
+    def around(self, middle: Array) -> Spread:
         """Return a matrix in the basis between two inverses."""
-        return np.asarray(self.root.T @ (self.axes.T @ middle @ self.axes) @ self.root)
+        inner, root = self.axes.T @ middle @ self.axes, None
+        if self.root.shape[1] <= MOST_ROOTED and np.isfinite(inner).all():
+            values, vectors = np.linalg.eigh(inner)
+            root = (vectors * np.sqrt(values.clip(0))).T @ self.root
+        return Spread.of(self.root.T @ inner @ self.root, root)
 
 
 def inverse_of(

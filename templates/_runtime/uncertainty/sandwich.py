@@ -13,14 +13,18 @@ class NoFigure(Exception):
 
 
 class Spread(NamedTuple):
-    """The diagonal of a symmetric matrix, and the whole unless it is too large."""
+    """The diagonal of a symmetric matrix, and the whole unless it is too large.
+
+    `root` is as in `Uncertainty`.
+    """
 
     variances: Array
     matrix: Array | None
+    root: Array | None = None
 
     @classmethod
-    def of(cls, matrix: Array) -> "Spread":
-        return cls(matrix.diagonal().copy(), matrix)
+    def of(cls, matrix: Array, root: Array | None = None) -> "Spread":
+        return cls(matrix.diagonal().copy(), matrix, root)
 
 
 class Bread(Protocol):
