@@ -82,11 +82,16 @@ class Evidence:
     def stderr(self) -> Array:
         return np.sqrt(self.uncertainty.variances) if self.uncertainty else self.x * nan
 
+    @property
+    def has_all_errors(self) -> bool:
+        """Whether every entry that can move has a standard error."""
+        return not np.isnan(self.stderr[~self.held]).any()
+
     @cached_property
     def root(self) -> Array | None:
-        """As in `Uncertainty`, if every entry that can move has a standard error."""
+        """As in `Uncertainty`, with zeros for the entries that are held."""
         root = self.uncertainty.root if self.uncertainty else None
-        if root is None or np.isnan(self.stderr[~self.held]).any():
+        if root is None or not self.has_all_errors:
             return None
         return np.asarray(root * ~self.held)
 
@@ -133,9 +138,10 @@ class Evidence:
         minimum = _Minimum(x, True, None, _record(fit).smooth)
         uncertainty = runtime.covariance_of(objective, minimum, self.settings)
         free = ~(held | self.held)
-        if not (free.any() and np.isfinite(uncertainty.variances[free]).all()):
+        known = np.isfinite(uncertainty.variances)  # Clusters may leave some unknown.
+        if uncertainty.rank != free.sum() or not known.any():
             return self
-        flat *= np.sqrt(np.min((uncertainty.variances * curvatures)[free]))
+        flat *= np.sqrt(np.min((uncertainty.variances * curvatures)[known]))
         return replace(self, objective=objective, uncertainty=uncertainty, flat=flat)
 
     @property

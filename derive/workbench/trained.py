@@ -136,9 +136,9 @@ class Trained:
         job, results = self.job, self.as_dict()
         del results["history"]
         anchored = self.summary.evidence.anchored
-        if anchored.flat is not None:
+        if anchored.flat is not None and anchored.has_all_errors:
             results["flat_directions"] = anchored.flat.tolist()
-        if anchored.flat is not None or anchored.root is not None:
+        if "flat_directions" in results or anchored.root is not None:
             results["covariance_root"] = self.summary.bands.root.tolist()
         fit = saved.SavedFit(
             model=job.problem.name,

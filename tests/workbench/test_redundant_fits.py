@@ -18,6 +18,9 @@ def test_two_factors_give_contrasts_statistics_and_bands(command, write):
     assert free["table"][-1] == approx(fixed["table"][-1])
     assert free["statistics"] == approx(fixed["statistics"])
     assert free_band["low"] == approx(fixed_band["low"])
+    free = command(f"{line} --cluster g").json
+    fixed = command(f"{line} --cluster g --fixed c[1]=0").json
+    assert free["table"][-1] == approx(fixed["table"][-1])
 
 
 def test_what_the_data_do_not_determine_has_no_error_and_no_band(command, write):
