@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data.blocks import Table
 from ..data.caching import cached_property
+from ..data.skipping import SkippingTable, columns_at
 from ..layout import layout_of
 from ..model import Array
 from .objective import Objective
@@ -63,6 +64,13 @@ class Columns:
         """Return the largest value among each feature's weights; of a mask, any."""
         return np.asarray(by_entry.take(self._places).max(axis=0))
 
+    def skipping(self) -> Objective:
+        """Return the whole objective, for gradients where most weights are 0."""
+        whole = self._objective
+        if whole.layout.model.compiled:
+            return whole  # Its loop reads each row only once anyway.
+        return replace(whole, rows=SkippingTable(self._table))
+
     def narrowed(self, chosen: Array) -> Narrowed:
         """Return the objective on the features of a mask, and on one at least."""
         whole, table = self._objective, self._table
@@ -73,7 +81,7 @@ class Columns:
         model, sizes = whole.layout.model, whole.layout.sizes
         layout = layout_of(model, sizes | {self._axis: len(features)})
         data = [
-            _some_columns(values, features) if self._axis in column.shape else values
+            columns_at(values, features) if self._axis in column.shape else values
             for column, values in zip(model.data, table.columns, strict=True)
         ]
         objective = replace(
@@ -117,9 +125,3 @@ def columns_of(objective: Objective) -> Columns | None:
     ):
         return Columns(objective, table, axis)
     return None
-
-
-def _some_columns(matrix: Array, features: Array) -> Array:
-    if isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous:
-        return matrix.take(features, axis=1)  # several times faster than indexing
-    return matrix[:, features]

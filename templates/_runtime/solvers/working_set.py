@@ -42,13 +42,13 @@ def working_set(
     assert columns is not None and region is not None
     chosen, rough, value = columns.largest(x != 0), False, inf
     falls, rises = region.low < 0, region.high > 0
-    quadratic = objective.layout.model.quadratic
+    whole, quadratic = columns.skipping(), objective.layout.model.quadratic
     for _ in range(ROUNDS):
         narrowed = columns.narrowed(chosen)
         # Newton's method solves a quadratic in one step, whatever is asked of it.
         rough = rough and not (quadratic and is_narrow(narrowed.objective))
         x, finished = _solve(narrowed, x, ROUGH if rough else stopping)
-        here = objective.iterate(x)
+        here = whole.iterate(x)
         if not finished or here.value == inf:
             break
         # By how much each feature's slope exceeds what `l1` can hold.
