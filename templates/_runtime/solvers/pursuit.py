@@ -52,6 +52,9 @@ def _certified(
         verdict = _verdict(objective, proposal)
         if last is not None and last.converged:
             return verdict if verdict.converged else last
+        if last and last.end is End.RUNAWAY and verdict.end is End.UNFINISHED:
+            further = certify(objective, verdict.x)  # No solver finishes such a tail.
+            return further if further.end is End.RUNAWAY else verdict
         if verdict.converged and not verdict.gain > SLACK * tolerance * verdict.unit:
             break
         if (
