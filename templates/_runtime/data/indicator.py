@@ -60,6 +60,8 @@ class Indicator(NDArrayOperatorsMixin):
 
     def crossed(self, other: Any) -> Array:
         """Return `self @ other.T`, dense, where the other is sparse too."""
+        if other is self and len(self.terms) == 1:
+            return np.diag(self.multiply(self).scatter(None)).astype(np.float64)
         table = np.zeros((self.levels, other.shape[0]))
         self.add_crossed(other, table, np.arange(other.shape[0]))
         return table

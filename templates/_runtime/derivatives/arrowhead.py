@@ -43,6 +43,10 @@ class Pattern:
     local: Array
     rest: Array
 
+    def of_blocks(self) -> "Pattern":
+        """Return the pattern without its border."""
+        return Pattern(self.strips[: self.local.shape[1]], self.local, self.rest[:0])
+
 
 def pattern_of(objective: Objective) -> Pattern | None:
     """Make blocks of the label that indexes the most entries, if any does."""

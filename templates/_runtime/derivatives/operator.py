@@ -1,6 +1,7 @@
 """The Hessian of a wide model as an operator, and conjugate gradients on it."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from math import inf
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from .basis import Basis
 from .objective import Iterate, Objective
 from .products import Remembering, hessian_times, sums_of_slopes
 from .rounding import TINY
+from .tasks import Point
 
 RESOLUTION = 1e-13  # of a product, in coordinates where the Hessian is near 1
 REMEMBERED = 1 << 22  # rows times the widest port, whose curvatures may be kept
@@ -85,6 +87,21 @@ class Operator:
         self._scale = free / np.sqrt(np.where(basis.diagonal > TINY, basis.diagonal, 1))
         self.resolution, self._damping = RESOLUTION, damping
         self._task = partial(hessian_times, curvature.point, exact)
+
+    def rescaled(self, point: Point) -> "Operator | None":
+        """Guess the operator at a point nearby from its blocks alone, which are cheap.
+
+        A level's own parameter changes the curvature of all its rows much alike.
+        """
+        if self._matrix is None or self._diagonal is None:
+            return None
+        pattern, guess = self._matrix.pattern, copy(self)
+        there = Arrowhead.hessian(self._objective, point, pattern.of_blocks(), True)
+        old = self._matrix.blocks.trace(0, 1, 2)
+        new = there.blocks.trace(0, 1, 2) + self._ridge[pattern.local].sum(axis=1)
+        guess._scale = np.full(len(self._free), np.sqrt(old.sum() / new.sum()))
+        guess._scale[pattern.local] = np.sqrt(old / new)[:, None]
+        return guess
 
     def forward(self, step: Array) -> Array:
         """Return a step in the user's coordinates."""
