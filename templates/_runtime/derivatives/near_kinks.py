@@ -6,6 +6,7 @@ Koenker, 1997).
 
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +33,8 @@ class NearKinks(Objective):
         rest = self.level + float(self.slope.dot(x - self.anchor))
         return Objective.penalty(self, x) + rest
 
-    def value_and_gradient(self, x: Array) -> tuple[float, Array]:
-        value, gradient = Objective.value_and_gradient(self, x)
+    def value_and_gradient(self, x: Array, sums: Any = None) -> tuple[float, Array]:
+        value, gradient = Objective.value_and_gradient(self, x, sums)
         return value, gradient + self.slope
 
     def penalised(self, packed: Array, x: Array) -> Taylor:
