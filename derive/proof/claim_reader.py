@@ -23,6 +23,7 @@ from derive.proof.links import link
 _WORDS = ("loss", "cost", "error")
 _ERRORS = (*"ELJCl", *_WORDS, *map(str.title, _WORDS), "NLL", "MSE", "CE")
 _ORDERS = {"g": 1, "H": 2, "Hessian": 2}  # Left sides for the gradient and the Hessian.
+_OTHER_ARGUMENTS = "this cannot be given other arguments; write its formula out"
 _RATES = ("α", "η", "ε", "γ", "lr")
 
 
@@ -132,6 +133,10 @@ class ClaimReader(Settler):
             of = node.becomes("applied", of, *args)
             by = self.variable(of, node.becomes("name"))
             return self.derivative(node.becomes("derivative", of, *[by] * (1 + twice)))
+        order = [each.name for each in self.problem.parameters]
+        given = [arg.text for arg in args if arg.text in order]
+        if self.is_left and given != [each for each in order if each in given]:
+            raise ShapeError(_OTHER_ARGUMENTS)
         return super().applied(replace(node, args=(self.applied_name(node), *args)))
 
     def beside(self, node: Node) -> Term:
@@ -140,9 +145,7 @@ class ClaimReader(Settler):
             first, first.text
         )
         if self.is_left and is_error and second.bracketed:
-            raise ShapeError(
-                f"{first.text} cannot be given other arguments; write its formula out"
-            )
+            raise ShapeError(_OTHER_ARGUMENTS)
         return super().beside(node)
 
     def applied_name(self, node: Node) -> Node:

@@ -85,6 +85,7 @@ def test_one_false_part_refutes_a_claim(spec, claim):
         (bare("x^2"), "f(2x) = 4x^2", "other arguments"),
         (LINEAR, r"∂J/∂θ_j = x_j \frac1m \sum_i (ŷ_i - y_i)", "inside the sum"),
         (LOGISTIC, "dE/db = ŷ - 1 if y = 1", "write a condition"),
+        (SADDLE, "f(y,x) = x^2 y + 3y", "other arguments"),
         (bare("x"), "df/dx = √2x", "two readings"),
     ],
 )
