@@ -5,7 +5,7 @@ near a kink. The certificate sees all rows. What it refuses is left to `continua
 """
 
 from dataclasses import dataclass, replace
-from math import inf, sqrt
+from math import inf, log, sqrt
 
 import numpy as np
 
@@ -17,16 +17,16 @@ from ..derivatives.objective import Iterate, Objective
 from ..derivatives.rounding import noise_of
 from ..model import Array
 from .active_set import best_step
-from .continuation import SHRINK, STAGE_TOLERANCE, narrowest_roundings, rounding_gap
+from .continuation import narrowest_roundings, rounding_gap
 from .levenberg_marquardt import levenberg_marquardt
 from .monitor import Monitor
 from .newton import newton, quasi_newton
 from .stopping import Proposal, Stopping
 
 # Only speed depends on these. Widths are shares of the median distance to a kink.
-WIDEST = 0.3
-QUICK_SHRINK = 0.03  # once the rows are few, and the tangent needs one step at most
-ROUGH = 1e-2  # of what the rounding adds: the tolerance while the rows are many
+WIDEST, SHRINK = 0.3, 0.1
+# Tolerances, in what the rounding adds: on many rows, on few, and for the certificate.
+ROUGH, FINE, FINAL = 1e-2, 1e-4, 1e-6
 BAND = 5  # widths, within which a row is near a kink
 ROWS_EACH, MORE_ROWS = 10, 100  # the narrowest band: for each parameter, and besides
 MARGINS = (1, 6, 36)  # times the band, in each try
@@ -55,11 +55,10 @@ def screened_path(
 
 @dataclass
 class _Path:
-    """The rounded minima of an objective, and the steps taken to find the latest."""
+    """The rounded minima of an objective, found in turn."""
 
     objective: Objective
     monitor: Monitor
-    steps: int = 0
 
     def widest(self, x: Array) -> tuple[Objective, Proposal]:
         """Return the widest rounding and its minimum, with a sample's Hessian."""
@@ -79,7 +78,7 @@ class _Path:
             hessian, report = found.here.hessian, self.monitor.measure
             found = quasi_newton(wide, x, hessian, stopping, report)
             if not found.finished:
-                found = self._solved(wide, found.here.x, STAGE_TOLERANCE, x)
+                found = self._solved(wide, found.here.x, FINE, x)
         return wide, found
 
     def narrowest(
@@ -88,20 +87,23 @@ class _Path:
         """Follow the path to its end. Return the last rounding and its minimum."""
         objective, distances = self.objective, np.array(wide.widths) / WIDEST
         sample = objective.sample(smallest_sample(objective))
-        last = float(np.min(narrowest_roundings(sample, start.x) / distances))
         least = (ROWS_EACH * len(start.x) + MORE_ROWS) / objective.rows.count
         rounded, near, found = wide, objective, Proposal(start, True)
-        share, band, shrink = WIDEST, inf, SHRINK
-        while found.finished and share * SHRINK > last:
-            shrink = max(shrink, last / share)
-            x, share = _predicted(rounded, found.here, shrink), share * shrink
+        share, band, left = WIDEST, inf, 0
+        while found.finished:
+            if not left:  # The distances, and so the end, may have moved on the way.
+                needed = narrowest_roundings(sample, found.here.x) / rounded.widths
+                if needed.min() >= 1:
+                    break
+                left = max(int(log(needed.min() / 2, SHRINK)), 1)
+                shrink = float(needed.min() / 2) ** (1 / left)
+            x = _predicted(rounded, found.here, shrink)
+            share, left = share * shrink, left - 1
             if (wanted := margin * max(BAND * share, least)) < band / 2:
                 near, band = near_kinks(objective, x, wanted * distances), wanted
             rounded = replace(near, widths=tuple(share * distances))
-            few = BAND * share < least
-            tolerance = STAGE_TOLERANCE if few else ROUGH / margin
-            found = self._solved(rounded, x, tolerance, found.here.x)
-            shrink = QUICK_SHRINK if few and self.steps <= 1 else SHRINK
+            tolerance = FINE if BAND * share < least else ROUGH / margin
+            found = self._solved(rounded, x, tolerance if left else FINAL, found.here.x)
         return rounded, found
 
     def _solved(
@@ -111,12 +113,7 @@ class _Path:
         stopping = Stopping(tolerance, rounding_gap(rounded, x))
         whole = rounded.rows is self.objective.rows
         aside = self.monitor.on_sample(rounded.rows.count)
-        self.steps = 0
-
-        def report(x: Array, value: float) -> None:
-            self.steps += 1
-            (self.monitor.measure if whole else aside)(x, value)
-
+        report = self.monitor.measure if whole else aside
         found = newton(rounded, x, stopping, report)
         if found.finished:
             return found
