@@ -36,7 +36,7 @@ def test_a_quantile_of_many_rows_is_exact(build, rng, kind, q):
     best = least_pinball(np.c_[x, np.ones(ROWS)], y, q, 1 - q, weight)
     assert fit.loss == pytest.approx(best, rel=1e-9)
     assert abs(fit.params.w).max() < 100
-    assert fit.passes < 120
+    assert [each.method for each in fit.attempts] == ["Newton on rounded kinks"]
 
 
 def test_a_hinge_on_many_rows_is_exact(build, rng):
