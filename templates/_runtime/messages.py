@@ -18,6 +18,7 @@ GROWN = 1e4  # times its start: an entry that has run off
 EXTREME = 1e100  # an entry that is well on its way out of the range of a float
 FAR = 20  # times its range: an input so far from 0 makes exp(rate*input) extreme
 LEVEL = 1e-9  # of the loss: a change that counts as none
+BESIDE = 1e-6  # of an entry: a step over which a smooth slope changes in proportion
 DIFFERENT = 1e-3  # the share by which a rival's entry must differ to be named
 
 
@@ -101,6 +102,12 @@ def _refusal(objective: Objective, verdict: Verdict, start: Array) -> str | None
             f"no minimum: the loss falls towards a bound of {listed(edge)} on which it "
             "is undefined; give bounds a little further in, or use a simpler model"
         )
+    if pointed := _at_cusps(objective, x, involved):
+        return (
+            f"stalled where the slope by {listed(pointed)} jumps, at a kink that cannot "
+            "be rounded off; this may be the minimum, so smooth the formula there, as "
+            "with sqrt(u + 1e-12) for sqrt(u), or fix what lies on the kink"
+        )
     names = listed(layout.labels(involved))
     endless = verdict.end in (End.RUNAWAY, End.PLATEAU)
     if layout.model.classifies and (layout.one_port or layout.random) and endless:
@@ -165,4 +172,19 @@ def _at_open_bounds(objective: Objective, x: Array, involved: Array) -> list[str
             )
             if on == inf and nearer <= value + LEVEL * abs(value) < away:
                 names.append(objective.layout.label(int(entry)))
+    return names
+
+
+def _at_cusps(objective: Objective, x: Array, involved: Array) -> list[str]:
+    """Return the entries whose slope turns upwards no less over a far shorter step."""
+    names = []
+    for entry in np.flatnonzero(involved)[:LISTED]:
+        step = np.zeros(len(x))
+        step[entry] = BESIDE * (abs(x[entry]) if abs(x[entry]) > LEVEL else 1.0)
+        left, right, far_left, far_right = (
+            objective.value_and_gradient(x + times * step)[1][entry]
+            for times in (-1, 1, -100, 100)
+        )
+        if left < 0 < right and right - left > (far_right - far_left) / 2 > 0:
+            names.append(objective.layout.label(int(entry)))
     return names

@@ -13,6 +13,12 @@ def relu(build):
     )
 
 
+@pytest.fixture(scope="module")
+def mixture(build):
+    density = "p*exp(-(x-a)^2/2) + q*exp(-(x-b)^2/2) + (1-p-q)*exp(-(x-c)^2/2)"
+    return build(model=density, loss="-log(yhat)", params="p,q,a,b,c", likelihood=True)
+
+
 def test_a_relu_network_reaches_a_minimum_without_a_penalty(relu, rng):
     x = rng.normal(size=(100, 2))
     truth = {"W": [[1, 0], [-1, 0], [1, -1]], "c": [0, 0, -0.3], "v": [1, 1, 1], "b": 0}
@@ -53,9 +59,20 @@ def test_l1_shrinks_weights_that_meet_every_margin(build):
     assert hinge.fit(x, y, l1=0.02).params.w == pytest.approx([0.5, 0], abs=1e-8)
 
 
-def test_a_mixture_keeps_its_shares_positive_unbidden(build, rng):
-    density = "p*a*exp(-a*x) + (1 - p)*b*exp(-b*x)"
-    mixture = build(model=density, loss="-log(yhat)", params="p,a,b", likelihood=True)
-    x = np.r_[rng.exponential(1, 40), rng.exponential(10, 40)]
-    near = mixture.fit(x, start={"p": 0.5, "a": 1, "b": 0.1})
+def test_a_mixture_keeps_its_shares_positive_unbidden(mixture, rng):
+    x = rng.normal(size=60) + 4 * (np.arange(60) % 3)
+    near = mixture.fit(x, start={"p": 0.3, "q": 0.3, "a": 0, "b": 4, "c": 8})
     assert mixture.fit(x).loss == pytest.approx(near.loss)
+
+
+def test_a_slope_whose_square_underflows_is_no_minimum(mixture, rng):
+    start = {"p": -1.6e146, "q": 1.5e146, "a": -38.5, "b": 1.7, "c": 7.8}
+    x = rng.normal(size=60) + 4 * (np.arange(60) % 3)
+    with pytest.raises(runtime.FitError, match="no minimum"):
+        mixture.fit(x, start=start)
+
+
+def test_a_cusp_is_not_taken_for_a_runaway(build):
+    distance = build(model="sqrt((u - a)^2 + v^2)", loss="yhat", params="a")
+    with pytest.raises(runtime.FitError, match="slope by a jumps"):
+        distance.fit(u=[2.0, 2, 2, 0, 5], v=[0.0, 0, 0, 1, 1], start={"a": 1})

@@ -171,9 +171,9 @@ def _examine(
     if not np.array_equal(free, loose):
         curvature, informed = _Spectrum(hessian, free), _Spectrum(variance, free)
     square = float(gradient @ informed.solve(gradient))
-    found.offset = (
-        inf if gradient[informed.dead].any() else sqrt(abs(square) * witnesses.total)
-    )
+    # A slope cannot be judged once its square and its curvature have underflowed.
+    blind = informed.dead | (scores.diagonal() + abs(hessian.diagonal()) <= TINY)
+    found.offset = inf if gradient[blind].any() else sqrt(abs(square) * witnesses.total)
     step = -curvature.solve(gradient)
     found.gain = -float(gradient @ step) / 2
     # Rounding in the gradient must not drive the step along a flat direction.
