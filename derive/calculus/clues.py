@@ -223,6 +223,8 @@ def _unraised(clue: Clue) -> Clue:
 
 
 def _fraction(rest: Expr, term: Expr) -> list[Clue]:
-    """Read 1 - p as saying that p is a share of 1."""
-    share = rest.is_Number and rest > 0 > term.as_coeff_Mul()[0]
-    return [Clue("fraction", -rest)] if share else []
+    """Read 1 - p - q as saying that p is a share of 1 - q, or failing that of 1."""
+    whole, others = rest.as_coeff_add()
+    share = whole > 0 and all(t.as_coeff_Mul()[0] < 0 for t in (term, *others))
+    wholes = dict.fromkeys((rest, whole)) if share else ()
+    return [Clue("fraction", -each) for each in wholes]

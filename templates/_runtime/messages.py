@@ -104,9 +104,9 @@ def _refusal(objective: Objective, verdict: Verdict, start: Array) -> str | None
         )
     if pointed := _at_cusps(objective, x, involved):
         return (
-            f"stalled where the slope by {listed(pointed)} jumps, at a kink that cannot "
-            "be rounded off; this may be the minimum, so smooth the formula there, as "
-            "with sqrt(u + 1e-12) for sqrt(u), or fix what lies on the kink"
+            f"stalled where the slope by {listed(pointed)} jumps, at a kink that "
+            "cannot be rounded off; this may be the minimum, so smooth the formula "
+            "there, as with sqrt(u + 1e-12) for sqrt(u), or fix what lies on the kink"
         )
     names = listed(layout.labels(involved))
     endless = verdict.end in (End.RUNAWAY, End.PLATEAU)

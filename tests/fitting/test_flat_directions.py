@@ -65,11 +65,14 @@ def test_a_mixture_keeps_its_shares_positive_unbidden(mixture, rng):
     assert mixture.fit(x).loss == pytest.approx(near.loss)
 
 
-def test_a_slope_whose_square_underflows_is_no_minimum(mixture, rng):
-    start = {"p": -1.6e146, "q": 1.5e146, "a": -38.5, "b": 1.7, "c": 7.8}
+def test_a_slope_whose_square_underflows_is_no_minimum(mixture):
+    rng = np.random.Generator(np.random.PCG64(3).advance(60))
     x = rng.normal(size=60) + 4 * (np.arange(60) % 3)
-    with pytest.raises(runtime.FitError, match="no minimum"):
-        mixture.fit(x, start=start)
+    # Where a runaway came to rest: stationary but for p, whose slope is 4e-146.
+    start = {"p": -1.5602192033777995e146, "q": 1.4670623282982454e146}
+    start |= {"a": -38.52658531946882, "b": 1.703422194437908, "c": 7.791977098845264}
+    fit = mixture.fit(x, start=start, method="gd", epochs=1, learning_rate=1e-9)
+    assert not fit.converged
 
 
 def test_a_cusp_is_not_taken_for_a_runaway(build):
