@@ -102,7 +102,7 @@ def _refusal(objective: Objective, verdict: Verdict, start: Array) -> str | None
             f"no minimum: the loss falls towards a bound of {listed(edge)} on which it "
             "is undefined; give bounds a little further in, or use a simpler model"
         )
-    if pointed := _at_cusps(objective, x, involved):
+    if layout.model.rounded is None and (pointed := _at_cusps(objective, x, involved)):
         return (
             f"stalled where the slope by {listed(pointed)} jumps, at a kink that "
             "cannot be rounded off; this may be the minimum, so smooth the formula "

@@ -131,3 +131,15 @@ def test_the_perceptron_learns_though_its_loss_starts_at_zero(build, overlapping
     fit = build("perceptron").fit(x, x[:, 0] > 0.5)
     assert fit.method == "sgd" and fit.converged
     np.testing.assert_array_equal(fit.predict(x), x[:, 0] > 0.5)
+
+
+def test_descent_stops_early_on_an_exact_fit(build, rng):
+    x = rng.normal(size=(30, 2))
+    fit = build("linear").fit(x, x @ [1.0, 0.0], method="gd")
+    assert fit.converged and fit.iterations < 1000
+
+
+def test_a_loss_that_blows_up_is_not_followed_until_it_overflows(build, rng):
+    x = rng.normal(size=30)
+    with pytest.raises(runtime.FitError, match=r"diverged by epoch \d;"):
+        build("line").fit(x, 2 * x, method="gd", learning_rate=10, epochs=500)
