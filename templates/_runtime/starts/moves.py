@@ -205,7 +205,7 @@ class Moves:
         """Tell where a density gives a part a negative share: it then has no limit."""
         found: Array | bool = False
         for slot in self.plan.of_kind("fraction") if self.model.likelihood else ():
-            whole = self.input_of(slot, self.batch.inputs(x[:, :1]))[0]
+            whole = self.input_of(slot, self.batch.inputs(x))[0]
             share = draws.g_of(slot.role, x[slot.entries[0]]) / whole
             found = found | (share < 0) | (share > 1)
         return found
