@@ -70,7 +70,7 @@ def test_curves_with_many_valleys_equal_a_loop_over_fit(build, rng):
 
 
 @pytest.mark.parametrize("start", [None, {"a": 3, "m": 5, "s": 1, "c": 0}])
-def test_long_curves_that_begin_on_a_few_rows_equal_fit(build, rng, start):
+def test_many_long_curves_equal_fit(build, rng, start):
     peak = build(model="a*exp(-((t - m)/s)^2) + c", loss="mse", params="a,m,s,c")
     t, (m, s) = rng.uniform(0, 10, 120), rng.uniform([4.5, 0.3], [5.5, 2], (64, 2)).T
     y = rng.normal(3 * np.exp(-(((t - m[:, None]) / s[:, None]) ** 2)), 0.1)

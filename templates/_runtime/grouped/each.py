@@ -21,7 +21,7 @@ from .blocks import accepted, batch_of_groups, without_gaps
 from .groups import Groups
 from .options import GroupOptions
 from .result import Fits, stacked_params
-from .together import Solved, approached, jumped, searched, solved, states_errors
+from .together import Solved, jumped, searched, solved, states_errors
 
 # Enough to make each NumPy call worth its cost. Numbers are those of rows or Hessians.
 BLOCK_NUMBERS, BLOCK_GROUPS = 1 << 18, 1 << 13
@@ -155,8 +155,7 @@ class _Job(Generic[P]):
             )
         if search := options.unset.any() and is_searched(self.layout):
             x = searched(batch, x, options.unset)
-        near = x if search else approached(batch, x, options.movable)
-        found = solved(batch, near, options.movable, settings)
+        found = solved(batch, x, options.movable, settings)
         found.certified &= ~jumped(batch, x, found.x, options.movable)
         done = found.certified & (not settings.stderr or states_errors(batch, found.x))
         self._keep(which[done], found, done)

@@ -15,13 +15,12 @@ from ..options import Settings
 from ..starts.draws import g_of
 from ..starts.moves import Moves
 from ..starts.plan import plan_of
-from ..starts.search import SHORT, Search
+from ..starts.search import Search
 from ..uncertainty.sandwich import DISPERSED
 
 SEARCHED_ROWS = 1 << 14  # of all the groups that are searched together
 TOLERANCE = OFFSET / 2  # Newton's step from there leaves about its square
 ITERATIONS = 40
-ROUGH = 2.0  # standard errors of a few rows; a shorter step would follow their noise
 
 
 @dataclass
@@ -47,15 +46,6 @@ def searched(batch: Broadcast, x: Array, unset: Array) -> Array:
         search = Search(batch.take(some), x[:, some], unset)
         found.append(search.answer(search.run()).x[:, 0])
     return np.concatenate(found, axis=1)
-
-
-def approached(batch: Broadcast, x: Array, movable: Array) -> Array:
-    """Take the first, long steps on a few rows, where those lead plainly to rest."""
-    if (few := batch.thinned()) is batch:
-        return x
-    free = np.flatnonzero(movable).tolist()
-    ends = minimise(few, x, free, tolerance=ROUGH, iterations=SHORT)
-    return np.where(ends.settled, ends.x, x)
 
 
 def solved(batch: Broadcast, x: Array, movable: Array, settings: Settings) -> Solved:
