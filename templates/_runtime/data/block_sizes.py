@@ -20,7 +20,7 @@ LOOP_WORK, POINTWISE_WORK = 1 << 21, 20
 FEWEST_LOOP_ROWS, MOST_LOOP_ROWS = 2048, 1 << 16
 SPARSE_ROWS = 1 << 18  # slicing a sparse matrix copies it, and no cache is gained
 # Labels are sliced for free, but each block makes its own sums for all the levels.
-ROWS_EACH_LEVEL, FEWEST_LEVEL_ROWS = 12, 1 << 16
+ROWS_EACH_LEVEL, FEWEST_LEVEL_ROWS = 50, 1 << 16
 CONVERTED = 4  # times smaller are blocks that must be copied to make them float64
 
 
@@ -46,13 +46,11 @@ def block_sizes_of(row_width: int, port_width: int, parameters: int) -> BlockSiz
     width = row_width + TEMPORARIES * port_width
     work = max(parameters, row_width) + POINTWISE_WORK * port_width
     most = MOST_THREADED_ROWS if width >= THREADED_WIDTH else MOST_ROWS
+    levelled = min(max(ROWS_EACH_LEVEL * parameters, FEWEST_LEVEL_ROWS), BLOCK_NUMBERS)
     return BlockSizes(
         min(max(BLOCK_NUMBERS // width, FEWEST_ROWS), most),
         min(max(LOOP_WORK // work, FEWEST_LOOP_ROWS), MOST_LOOP_ROWS),
         min(max(BLOCK_NUMBERS // port_width, FEWEST_ROWS), SPARSE_ROWS),
-        max(
-            max(ROWS_EACH_LEVEL * parameters, FEWEST_LEVEL_ROWS) // port_width,
-            FEWEST_ROWS,
-        ),
+        max(levelled // port_width, FEWEST_ROWS),
         width,
     )
