@@ -55,3 +55,13 @@ def test_a_callback_does_not_change_the_way(build, rng):
     watched = build("quantile").fit(x, y, callback=seen.append)
     assert watched.params == build("quantile").fit(x, y).params
     assert len(seen) == watched.iterations > 0
+
+
+def test_a_hinge_with_more_features_than_rows_ends(build, rng):
+    x, y = rng.normal(size=(30, 1100)), rng.choice([-1.0, 1.0], 30)
+    hinge = build(model="w @ x", loss="max(0, 1 - y*yhat)", params="w")
+    fit = hinge.fit(x, y, l2=0.01)
+    # Every row rests on its margin, so this is the shortest w that puts it there.
+    w = np.linalg.lstsq(x, y)[0]
+    assert fit.objective == pytest.approx(0.01 * (w @ w) / 2, rel=1e-4)
+    assert fit.passes < 3000

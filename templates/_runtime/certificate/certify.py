@@ -82,10 +82,7 @@ def _at_a_kink(rounded: Objective, x: Array) -> Verdict:
     verdict = _judge(
         Witnesses(replace(rounded, reach=kinks.REACH), None, rounded.rows.total), x
     )
-    if (
-        verdict.converged
-        and (rounded.widths > kinks.widest_roundings(rounded, x)).any()
-    ):
+    if verdict.converged and not kinks.is_narrow_enough(rounded, x):
         verdict.end = End.SLOPE
     verdict.smooth = False
     return verdict

@@ -6,6 +6,7 @@ from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
 from ..certificate.certify import FEW, certify, is_narrow
+from ..certificate.kinks import is_crowded
 from ..certificate.verdict import End, Verdict
 from ..derivatives.near_kinks import is_piecewise_linear
 from ..derivatives.objective import Objective
@@ -97,6 +98,10 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
                     f"{DAMPED} on rounded kinks", path, afresh=True, whitened=True
                 )
         else:
+            if layout.one_port and is_crowded(objective):  # L-BFGS stalls there.
+                yield Plan(
+                    "Newton-CG on rounded kinks", rounded(newton_cg, STAGE, 0.03, False)
+                )
             yield Plan(
                 "L-BFGS on rounded kinks", rounded(lbfgs, LONG_STAGE, 0.03, False)
             )

@@ -6,21 +6,22 @@ this the path-following of an interior-point method.
 """
 
 from dataclasses import replace
-from functools import partial
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from ..certificate.certify import certify, is_narrow
-from ..certificate.kinks import FINEST, kink_distances, widest_roundings
+from ..certificate.kinks import (
+    FINEST,
+    is_narrow_enough,
+    is_negligible,
+    kink_distances,
+    rounding_gap,
+    widest_roundings,
+)
 from ..certificate.verdict import End, Verdict
-from ..data.blocks import Block
-from ..derivatives import tasks
-from ..derivatives.design import by_entry
 from ..derivatives.objective import Objective
-from ..derivatives.rounding import EPSILON
-from ..derivatives.tasks import Point
 from ..model import Array
 from .monitor import Report
 from .pursuit import Solver, pursue
@@ -79,7 +80,7 @@ def continuation(
         if level and (verdict := certify(objective, x)).converged:
             return verdict
         narrow = (narrowest_roundings if exactly else widest_roundings)(objective, x)
-        if (widths <= narrow).all():
+        if (widths <= narrow).all() or (not exactly and is_negligible(rounded, x)):
             break
         shrink = QUICK_SHRINK if steps <= 1 and len(path) > 2 else SHRINK
         shrink = max(shrink, float(np.min(narrow / widths)) / 2)
@@ -90,7 +91,7 @@ def continuation(
     # Rounding may spoil the narrowest stages, where wider ones are narrow enough.
     verdicts: list[Verdict] = []
     for rounded, x, gap in reversed(path):
-        if verdicts and (rounded.widths > widest_roundings(objective, x)).any():
+        if verdicts and not is_narrow_enough(rounded, x):
             break
         verdict = pursue(solver, report, rounded, x, Stopping(STAGE_TOLERANCE, gap))
         verdicts.append(verdict)
@@ -128,17 +129,3 @@ def _predicted(rounded: Objective, last: Stage, before: Stage) -> Array:
     step = (last.x - before.x) * ((middle - new) / (old - middle))
     guess = replace(rounded, basis=None).move(last.x, step)
     return guess if rounded.value(guess) <= rounded.value(last.x) else last.x
-
-
-def rounding_gap(rounded: Objective, x: Array) -> float:
-    """Return the mean size of what the rounding adds to a row's error."""
-    summed = rounded.reduce(partial(_added, rounded.at(x)))
-    return float(summed / rounded.rows.total)
-
-
-def _added(point: Point, block: Block) -> float:
-    rows = len(block.weight)
-    true = by_entry(point._replace(widths=()).run("errors", block), (), rows)[0]
-    added = abs(point.run("curvature", block)[0] - true)
-    # In one huge row, the difference is only rounding.
-    return tasks.total(np.where(added > 4 * EPSILON * abs(true), added, 0.0), block)

@@ -10,14 +10,14 @@ from math import inf, log, sqrt
 import numpy as np
 
 from ..certificate.certify import certify, smallest_sample
-from ..certificate.kinks import kink_distances
+from ..certificate.kinks import kink_distances, rounding_gap
 from ..certificate.verdict import End, Verdict
 from ..derivatives.near_kinks import near_kinks
 from ..derivatives.objective import Iterate, Objective
 from ..derivatives.rounding import noise_of
 from ..model import Array
 from .active_set import best_step
-from .continuation import narrowest_roundings, rounding_gap
+from .continuation import narrowest_roundings
 from .levenberg_marquardt import levenberg_marquardt
 from .monitor import Monitor
 from .newton import newton, quasi_newton
