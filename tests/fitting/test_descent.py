@@ -135,7 +135,7 @@ def test_the_perceptron_learns_though_its_loss_starts_at_zero(build, overlapping
 
 def test_descent_stops_early_on_an_exact_fit(build, rng):
     x = rng.normal(size=(30, 2))
-    fit = build("linear").fit(x, x @ [1.0, 0.0], method="gd")
+    fit = build("linear").fit(x, x @ [1.0, 2.1] + 2.1, method="gd")
     assert fit.converged and fit.iterations < 1000
 
 

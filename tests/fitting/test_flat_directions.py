@@ -79,3 +79,24 @@ def test_a_cusp_is_not_taken_for_a_runaway(build):
     distance = build(model="sqrt((u - a)^2 + v^2)", loss="yhat", params="a")
     with pytest.raises(runtime.FitError, match="slope by a jumps"):
         distance.fit(u=[2.0, 2, 2, 0, 5], v=[0.0, 0, 0, 1, 1], start={"a": 1})
+
+
+def test_a_ratio_that_has_run_off_is_not_called_redundant(build):
+    t, saturating = (
+        np.linspace(1, 10, 20),
+        build(model="V*t/(K+t)", loss="mse", params="V,K"),
+    )
+    with pytest.raises(runtime.FitError, match="infinity: V, K"):
+        saturating.fit(t, t * t, start={"V": 1e18, "K": 1e18})
+
+
+def test_a_slope_that_has_underflowed_has_met_no_margin(build):
+    with pytest.raises(runtime.FitError, match="separable"):
+        build("probit").fit([[-1.0], [1.0]], [0, 1], start={"w": 45, "b": 0})
+
+
+def test_exact_fits_converge_though_only_rounding_is_left(build, rng):
+    t, x = np.linspace(1, 10, 20), rng.normal(size=(30, 2))
+    quartic = build(model="a + b*t", loss="(y - yhat)^4", params="a,b")
+    assert quartic.fit(t, t).params.b == pytest.approx(1)
+    assert build("quantile").fit(x, x @ [1, 2] + 0.3).params.b == pytest.approx(0.3)
