@@ -89,8 +89,10 @@ def test_a_pole_of_the_likelihood_is_passed_over(from_text, rng):
     model, y = from_text("shifted", SHIFTED_WEIBULL), 100 + 50 * rng.weibull(2.5, 400)
     near = model.fit(y, start={"c": 100, "s": 50, "k": 2.5})
     assert model.fit(y).loss == pytest.approx(near.loss)
-    with pytest.raises(runtime.FitError):
-        model.fit(y, start={"c": y.min() - 1e-6, "s": 1, "k": 0.3})
+    beside = model.fit(y, start={"c": y.min() - 1e-6, "s": 1, "k": 0.3})
+    assert beside.loss == pytest.approx(near.loss)
+    with pytest.raises(runtime.FitError):  # With k below 1 there is only the pole.
+        model.fit(y, start={"c": y.min() - 1, "s": 50}, fixed={"k": 0.3})
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -29,6 +29,7 @@ from .wide import wide_evidence
 FEW, FEW_IN_ONE_PRODUCT = 320, 1000
 ROWS_EACH, FEWEST_ROWS = 12, 1000  # in a sample: for each parameter, and in all
 SAMPLING = 6  # a sample pays if it is at most one part in so many
+ROOM = 2  # times the rows that a sample is expected to need
 # What a step down a saddle is expected to gain, in squared standard errors.
 PROBES = (1e4, 1e2, 1.0, 1e-2, 1e-4)
 
@@ -40,9 +41,15 @@ def is_narrow(objective: Objective) -> bool:
     return layout.size <= (FEW_IN_ONE_PRODUCT if one_product else FEW)
 
 
-def smallest_sample(objective: Objective) -> int:
-    """Return the fewest rows that can stand for all."""
-    return max(ROWS_EACH * objective.layout.size, FEWEST_ROWS)
+def smallest_sample(objective: Objective, rough: bool = False) -> int:
+    """Return the fewest rows that can stand for all, or be a `rough` first try."""
+    fewest = FEWEST_ROWS // 4 if rough and objective.layout.one_port else FEWEST_ROWS
+    return max(ROWS_EACH * objective.layout.size, fewest)
+
+
+def has_many_rows(objective: Objective) -> bool:
+    """Tell whether any sample would pay."""
+    return objective.rows.count >= SAMPLING * smallest_sample(objective)
 
 
 def certify(
@@ -50,8 +57,15 @@ def certify(
     x: Array,
     known: Iterate | None = None,
     chosen: Importance | None = None,
+    expected: float = 0.0,
 ) -> Verdict:
-    """Say what the point x is. With its `known` gradient, `chosen` rows may suffice."""
+    """Say what the point x is.
+
+    Args:
+        known: The value and the gradient there, if a solver has them.
+        chosen: Rows that may suffice, with that gradient.
+        expected: The gain that is left, in the loss's unit. It only sizes a sample.
+    """
     if objective.widths:
         return _at_a_kink(objective, x)
     if known and chosen:
@@ -59,8 +73,12 @@ def certify(
         verdict = _judge(Witnesses(chosen.weighted, known, total, chosen.plain), x)
         if verdict.converged and verdict.regular:
             return verdict
-    rows, count = objective.rows, smallest_sample(objective)
-    while count * SAMPLING <= rows.count and not rows.sparse:
+    rows = objective.rows
+    sampled = has_many_rows(objective) and not rows.sparse
+    # The bound on the offset's square falls in proportion to the sample's size.
+    needed = ROOM * 2 * expected * (rows.count / OFFSET) ** 2
+    count = int(max(min(needed, rows.count // 2), smallest_sample(objective, True)))
+    while sampled and 2 * count <= rows.count:
         known = known or objective.iterate(x)
         if known.value == inf:
             return Verdict(x, inf, End.UNDEFINED)
@@ -68,9 +86,10 @@ def certify(
         verdict = _judge(Witnesses(sample, known, rows.total**2 / sample.rows.total), x)
         if verdict.converged:
             return verdict
-        # The bound tightens with the root of the sample's size.
-        needed = 2 * (verdict.offset / OFFSET) ** 2 if verdict.offset < inf else 0
-        count = int(count * min(max(needed, 4), rows.count))
+        short = (
+            (verdict.offset / OFFSET) ** 2 if 1 < verdict.offset / OFFSET < inf else 4
+        )
+        count = int(count * min(ROOM * short, rows.count))
     if columns := columns_of(objective):
         known = known or objective.iterate(x)
         if narrowed := judge_narrowed(certify, objective, columns, known):

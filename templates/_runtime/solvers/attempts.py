@@ -5,7 +5,7 @@ from functools import partial
 from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
-from ..certificate.certify import FEW, certify, is_narrow
+from ..certificate.certify import FEW, certify, has_many_rows, is_narrow
 from ..certificate.kinks import is_crowded
 from ..certificate.verdict import End, Verdict
 from ..derivatives.near_kinks import is_piecewise_linear
@@ -109,7 +109,7 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
                 "Newton-CG on rounded kinks", rounded(newton_cg, STAGE, 1e-3, False)
             )
     elif dense:
-        if sampling.has_many_rows(objective) and not layout.model.quadratic:
+        if has_many_rows(objective) and not layout.model.quadratic:
             climb = run(partial(sampling.newton_from_samples, monitor))
             yield Plan("BFGS", climb, sampling.certified_gain(objective), final=False)
         quick = min(QUICK, sampling.certified_gain(objective))

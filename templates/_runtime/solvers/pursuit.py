@@ -49,7 +49,7 @@ def _certified(
     tolerance, last = stopping.tolerance, None
     for _ in range(ROUNDS):
         proposal = solver(objective, x, stopping, report)
-        verdict = _verdict(objective, proposal)
+        verdict = _verdict(objective, proposal, stopping)
         if last is not None and last.converged:
             return verdict if verdict.converged else last
         if last and last.end is End.RUNAWAY and verdict.end is End.UNFINISHED:
@@ -73,7 +73,7 @@ def _certified(
     return verdict
 
 
-def _verdict(objective: Objective, proposal: Proposal) -> Verdict:
+def _verdict(objective: Objective, proposal: Proposal, stopping: Stopping) -> Verdict:
     here, finished, ahead, witnesses, step = proposal
     if here.value == inf:
         return Verdict(here.x, inf, End.UNDEFINED)
@@ -82,7 +82,9 @@ def _verdict(objective: Objective, proposal: Proposal) -> Verdict:
     if ahead is not None and (verdict := certify(objective, ahead)).value < inf:
         return verdict
     known = here if objective.basis is None else None
-    verdict = certify(objective, here.x, known, witnesses)
+    gain = 0.0 if step is None else abs(float(step.dot(here.gradient))) / 2
+    left = gain / (stopping.scale(here.value) or 1.0)
+    verdict = certify(objective, here.x, known, witnesses, left)
     if verdict.converged and step is not None:
         verdict.step = step
     return verdict

@@ -6,7 +6,12 @@ leaves the square of that of what there was to gain.
 
 from math import ceil, log
 
-from ..certificate.certify import FEWEST_ROWS, ROWS_EACH, SAMPLING, smallest_sample
+from ..certificate.certify import (
+    FEWEST_ROWS,
+    SAMPLING,
+    has_many_rows,
+    smallest_sample,
+)
 from ..certificate.regular import OFFSET
 from ..derivatives.importance import by_importance
 from ..derivatives.objective import Objective
@@ -25,11 +30,6 @@ CERTIFIED_SHARE = 32  # the certificate should need at most one row in so many
 LBFGS_ROWS_EACH, LBFGS_SHARE, LBFGS_RUNG = 40, 64, 8
 LBFGS_PASSES = 4  # over all the rows: what it may spend on one sample
 LBFGS_TOLERANCE, NETWORK_TOLERANCE = 1e-4, 1e-7  # a network gains little in each step
-
-
-def has_many_rows(objective: Objective) -> bool:
-    """Tell whether any sample would pay."""
-    return objective.rows.count >= SAMPLING * smallest_sample(objective)
 
 
 def certified_gain(objective: Objective) -> float:
@@ -85,8 +85,7 @@ def _ladder(objective: Objective) -> list[int]:
 
     counts = [rows // parts for parts in (1, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128)]
     sizes = [min((count for count in counts if count >= fewest), key=passes)]
-    if layout.one_port:  # it has no other valleys for a small sample to lead it into
-        fewest = max(ROWS_EACH * layout.size, FEWEST_ROWS // 4)
+    fewest = smallest_sample(objective, rough=True)
     while sizes[0] // RUNG >= fewest:
         sizes.insert(0, sizes[0] // RUNG)
     return sizes

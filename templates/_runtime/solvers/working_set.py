@@ -8,14 +8,13 @@ from math import inf
 
 import numpy as np
 
-from ..certificate.certify import is_narrow
+from ..certificate.certify import has_many_rows, is_narrow
 from ..derivatives.narrowing import Narrowed, columns_of
 from ..derivatives.objective import Objective
 from ..model import Array
 from .lbfgs import lbfgs
 from .monitor import Report
 from .newton import newton
-from .sampling import has_many_rows
 from .stopping import Proposal, Stopping
 
 # Only speed depends on these. To the features in use a set adds so many for each that
