@@ -12,6 +12,7 @@ import numpy as np
 from ..derivatives.importance import Importance
 from ..derivatives.narrowing import columns_of
 from ..derivatives.objective import Iterate, Objective
+from ..derivatives.operator import white_basis
 from ..derivatives.rounding import EPSILON, noise_of
 from ..model import Array
 from . import kinks
@@ -155,7 +156,7 @@ def _judge(witnesses: Witnesses, x: Array, known: Iterate | None = None) -> Verd
         verdict.involved = found.redundant
         if flat.is_plateau(found.redundant, found.nullity):
             verdict.end = End.PLATEAU
-        elif witnesses.whole and not objective.basis_at(x).complete:
+        elif witnesses.whole and not white_basis(objective, x, by_row=False).complete:
             verdict.end = End.SLOPE  # Other rows may tell these columns apart.
     return verdict
 

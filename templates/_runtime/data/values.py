@@ -40,6 +40,10 @@ def given_values(
     """
     values, is_set = np.zeros(layout.size), np.zeros(layout.size, bool)
     for name, given in by_entry(layout, named).items():
+        if isinstance(given, float) and isfinite(given) and "[" not in name:
+            where = layout.slices[layout.names.index(name)]
+            values[where], is_set[where] = given, True
+            continue
         places, label = layout.places(name, what), f"{what}: {spoken(name)}"
         value = as_numbers(given, label)
         if value.size == 1:
@@ -89,7 +93,7 @@ def by_entry(layout: Layout[Any], named: Mapping[str, Any]) -> dict[str, Any]:
 
 def _is_by_label(layout: Layout[Any], name: str, given: Any) -> bool:
     """Tell a dict, or pandas values along labelled axes with an index of their own."""
-    if not has_own_index(given):
+    if isinstance(given, float) or not has_own_index(given):
         return isinstance(given, Mapping)
     axes = layout.model.parameters[layout.names.index(name)].shape
     return len(axes) == given.ndim and all(axis in layout.axes for axis in axes)

@@ -165,7 +165,7 @@ def _of_narrow(
     if block.weighted:
         left *= block.weight
     packed = np.empty((len(factors), size, size))
-    packed[:, :, :-1] = left @ design.T
+    packed.reshape(-1, size)[:, :-1] = left.reshape(-1, left.shape[-1]).dot(design.T)
     packed[:, :, -1] = packed[:, -1]
     packed[:, -1, -1] = total(errors, block)
     return packed

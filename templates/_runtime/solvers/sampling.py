@@ -4,7 +4,7 @@ A sample's Hessian is off by about sqrt(parameters / rows), and each pass with i
 leaves the square of that of what there was to gain.
 """
 
-from math import ceil, log
+from math import log
 
 from ..certificate.certify import (
     FEWEST_ROWS,
@@ -22,9 +22,9 @@ from .monitor import Monitor, Report
 from .newton import newton, quasi_newton
 from .stopping import Proposal, Stopping
 
-RUNG = 3  # times the rows of the last sample, for Newton's method
+RUNG = 4  # times the rows of the last sample, for Newton's method
 UNEVEN = 2.0  # rows differ in curvature, so a sample is worth fewer than it has
-ASIDE = 1e-3  # what a pass leaves since the Hessian is not from the very minimum
+ASIDE = 3e-4  # what a pass leaves since the Hessian is not from the very minimum
 CERTIFIED_SHARE = 32  # the certificate should need at most one row in so many
 
 LBFGS_ROWS_EACH, LBFGS_SHARE, LBFGS_RUNG = 40, 64, 8
@@ -76,12 +76,12 @@ def _ladder(objective: Objective) -> list[int]:
         smallest_sample(objective),
     )
     # A sampled row's Hessian, in the time that a row's gradient takes: as measured.
-    dear = (4 + layout.size / 25) * (2 if layout.model.compiled else 1)
+    dear = (4 + layout.size / 50) * (2 if layout.model.compiled else 1)
 
     def passes(count: int) -> float:
         gap = layout.size * (1 / count - 1 / rows + 1 / rows / SAMPLING)
         needed = log(certified_gain(objective) / gap) / log(UNEVEN * gap + ASIDE)
-        return dear * count / rows + ceil(needed)
+        return dear * count / rows + needed
 
     counts = [rows // parts for parts in (1, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128)]
     sizes = [min((count for count in counts if count >= fewest), key=passes)]

@@ -21,8 +21,10 @@ def given_start(
     chosen, is_chosen = given_values(layout, given, "start")
     if region is None and is_chosen.all():
         return chosen, ~is_chosen
-    x, is_set = given_values(layout, layout.starts, "start")
-    x, unset = np.where(is_chosen, chosen, x), ~(is_set | is_chosen)
+    x, unset = chosen, ~is_chosen
+    if layout.starts:
+        declared, is_set = given_values(layout, layout.starts, "start")
+        x, unset = np.where(is_chosen, chosen, declared), unset & ~is_set
     for parameter, where in zip(layout.model.parameters, layout.slices, strict=True):
         if parameter.identity:
             identity = np.eye(layout.shape(parameter.shape)[0]).ravel()
