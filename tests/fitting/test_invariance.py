@@ -112,7 +112,7 @@ def test_a_rectified_line_does_not_end_with_every_prediction_zero(build):
 
 
 def test_a_fit_accounts_for_all_of_its_work(build, monkeypatch):
-    x, y = line()
+    (x, y), trainer = line(), build(**LOG_COSH)
     rows, reduce = [], runtime.Table.reduce
 
     def counting(table, *args, **named):
@@ -120,7 +120,7 @@ def test_a_fit_accounts_for_all_of_its_work(build, monkeypatch):
         return reduce(table, *args, **named)
 
     monkeypatch.setattr(runtime.Table, "reduce", counting)
-    fit = build(**LOG_COSH).fit(x, y)
+    fit = trainer.fit(x, y)
     assert fit.passes == len(rows) == sum(each.passes for each in fit.attempts)
     assert fit.iterations == sum(each.iterations for each in fit.attempts)
     assert f"{fit.passes} passes" in fit.message
