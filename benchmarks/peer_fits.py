@@ -33,6 +33,7 @@ def _statsmodels(problem, tolerance):
         kind = {"logistic": sm.Logit, "poisson": sm.Poisson, "softmax": sm.MNLogit}
         model = kind[problem.model](problem.y, x, check_rank=False, hasconst=True)
         found = model.fit(disp=0, tol=tolerance, skip_hessian=True).params
+    found = np.asarray(found)
     if problem.model != "softmax":
         return {"w": found[:-1], "b": found[-1]}
     found = np.column_stack([np.zeros(len(found)), found])
