@@ -190,6 +190,15 @@ class Table:
                 every = self.count == self.length
                 self._whole = self.take(range(self.length) if every else self.counted())
             return task(self._whole)
+        return self._reduce_blocks(task, merge, blocks, compiled)
+
+    def _reduce_blocks(
+        self,
+        task: Callable[[Block], T],
+        merge: Callable[[T, T], T],
+        blocks: int,
+        compiled: bool,
+    ) -> T:
         blocks += blocks % 2  # so that two threads end together
         starts = range(0, self.length, -(-self.length // blocks))
         groups = min(len(starts), GROUPS)

@@ -20,6 +20,8 @@ from .values import given_values, parameter_value
 
 __all__ = ["Problem", "given_values", "parameter_value", "read", "read_constants"]
 
+CODED = (Labels, Features)
+
 
 @dataclass(slots=True)
 class Problem(Generic[P]):
@@ -68,7 +70,7 @@ def read(
             raise unequal(declared, columns)
         if column.shape or array.ndim > 1:
             match(column.shape, array.shape[1:], column.name, sizes)
-        if type(array) in (Labels, Features):
+        if type(array) in CODED:
             continue  # They were checked as they were coded.
         if lazily and column.sparse and column.low == -inf and column.high == inf:
             later.append((array, column, data[place]))

@@ -42,16 +42,21 @@ class Point(NamedTuple):
 
     def run(self, kernel: str, block: Block, *more: Any) -> Any:
         """Call one of the model's kernels on a block."""
-        layout, values, constants, widths, _, reach = self
-        if reach < inf and kernel == "curvature":
-            pairs = zip(
-                widths, self._replace(widths=()).run("kinks", block), strict=True
+        layout, values, constants, widths, _, _ = self
+        if not widths:
+            return getattr(layout.model, kernel)(
+                *values, *block.data, *constants, *more
             )
-            widths = tuple(
-                width * (abs(kink) <= reach * width) for width, kink in pairs
-            )
-        function = getattr(layout.model.rounded if widths else layout.model, kernel)
+        if self.reach < inf and kernel == "curvature":
+            widths = self._within_reach(block)
+        function = getattr(layout.model.rounded, kernel)
         return function(*values, *block.data, *constants, *widths, *more)
+
+    def _within_reach(self, block: Block) -> tuple[Any, ...]:
+        """Return the widths by row: 0 for a row that is far from the kink."""
+        kinks = self._replace(widths=()).run("kinks", block)
+        pairs = zip(self.widths, kinks, strict=True)
+        return tuple(width * (abs(kink) <= self.reach * width) for width, kink in pairs)
 
     def designs(self, block: Block) -> list[Design]:
         """Return the design of each port on a block."""
