@@ -70,6 +70,11 @@ class Column:
         """The name as the user wrote it."""
         return spoken(self.name)
 
+    @cached_property
+    def plain_axes(self) -> int | None:
+        """The axes of an array that needs no conversion. Labels always need one."""
+        return None if self.one_hot or self.ordinal else 1 + len(self.shape)
+
 
 @dataclass(frozen=True)
 class Port:

@@ -238,8 +238,8 @@ def for_kernel(column: Any) -> Any:
     """Return some rows of a column as a kernel takes them."""
     if type(column) is Labels:
         return column.matrix()
-    if column.ndim == 1:
+    if (axes := column.ndim) == 1:
         return np.ascontiguousarray(column, FLOAT)
     if column.dtype is not FLOAT:
         column = column.astype(FLOAT, copy=False)
-    return column.T if column.ndim == 2 else np.moveaxis(column, 0, -1)
+    return column.T if axes == 2 else np.moveaxis(column, 0, -1)

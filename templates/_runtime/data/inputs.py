@@ -10,7 +10,7 @@ import numpy as np
 from ..layout import Layout, layout_of
 from ..model import Array, Column, Model, P
 from ..parameters import NAMING, Naming
-from .blocks import Rows, Table
+from .blocks import FLOAT, Rows, Table
 from .columns import as_numbers, check_finite, check_values
 from .conversion import UNNAMED, converted, unequal
 from .features import Features
@@ -92,9 +92,9 @@ def _is_ready(declared: Sequence[Column], data: Sequence[Any]) -> bool:
     """Tell plain arrays of numbers with the right axes, which need no conversion."""
     for place, column in enumerate(declared):
         given = data[place]
-        if type(given) is not np.ndarray or column.one_hot or column.ordinal:
+        if type(given) is not np.ndarray or given.ndim != column.plain_axes:
             return False
-        if given.ndim != 1 + len(column.shape) or given.dtype.kind not in "fiub":
+        if given.dtype is not FLOAT and given.dtype.kind not in "fiub":
             return False
     return True
 
