@@ -118,3 +118,8 @@ def test_a_sample_by_importance_holds_the_rare_events(build, rng):
     assert weighted.value(at) == pytest.approx(objective.value(at), rel=0.02)
     even = objective_of(build("logistic"), x, x[:, 0] > rng.logistic(size=len(x)))
     assert by_importance(even, np.array([1.0, 0, 0]), 4000) is None
+
+
+def test_the_last_free_step_does_not_count_against_the_limit(build, overlapping):
+    needed = build("logistic").fit(*overlapping).iterations
+    assert build("logistic").fit(*overlapping, max_iterations=needed - 1).converged

@@ -11,7 +11,7 @@ from typing import NamedTuple
 # next one pays for fresh pages. But handing over the GIL costs as much as one of
 # NumPy's short calls, so threads need longer blocks.
 BLOCK_NUMBERS, TEMPORARIES = 1 << 20, 4
-FEWEST_ROWS, MOST_ROWS, MOST_THREADED_ROWS = 512, 1 << 13, 1 << 14
+FEWEST_ROWS, MOST_ROWS, MOST_THREADED_ROWS = 512, 16_000, 1 << 14
 # Threads pay only on wide rows, and few can share the GIL unless those are wider.
 THREADED_WIDTH, THREADED_BLOCKS, MOST_THREADS = 12, 4, 4
 LONG_WIDTH, MOST_LONG_THREADS = 80, 16

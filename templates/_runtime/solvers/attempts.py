@@ -76,6 +76,7 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
         stage = partial(solver, iterations=iterations)
         return partial(continuation, stage, monitor.measure, width, exactly)
 
+    allowed = {"iterations": monitor.limit} if monitor.limit else {}
     if method == "newton" and suits_working_set(objective):
         yield Plan("Newton on a working set", run(working_set))
         method = "newton" if narrow else "lbfgs"
@@ -116,10 +117,10 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
         yield Plan("Newton", run(newton), quick)
         linear = objective.least_squares and bool(layout.spread("linear").any())
         # Linear parameters that lag behind the others make a valley crooked.
-        steps = {"iterations": CRAWLING} if linear else {}
+        steps = {"iterations": CRAWLING} if linear else allowed
         projection = Plan(
             "variable projection",
-            run(damped, project=True, iterations=PROJECTED),
+            run(damped, project=True, iterations=monitor.limit or PROJECTED),
             whitened=True,
         )
         yield Plan(DAMPED, run(damped, **steps), whitened=True)
@@ -130,7 +131,7 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
         yield from [projection, projection._replace(afresh=True)] * linear
     elif method == "newton":
         yield Plan("Newton-CG", run(newton_cg), FIRST_ORDER)
-        yield Plan("L-BFGS", run(lbfgs), FIRST_ORDER)
+        yield Plan("L-BFGS", run(lbfgs, **allowed), FIRST_ORDER)
     else:
         tolerance = NETWORK if layout.random else FIRST_ORDER
         yield Plan("L-BFGS", partial(_lbfgs_from_samples, monitor), tolerance)
@@ -139,7 +140,7 @@ def _plans(objective: Objective, method: str, monitor: Monitor) -> Iterator[Plan
             yield Plan(DAMPED, run(damped, damping=1e-6, **few), whitened=True)
         else:
             yield Plan("Newton-CG", run(newton_cg, **few), tolerance)
-        yield Plan("L-BFGS", run(lbfgs), tolerance)
+        yield Plan("L-BFGS", run(lbfgs, **allowed), tolerance)
 
 
 def _lbfgs_from_samples(

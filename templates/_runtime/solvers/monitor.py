@@ -57,7 +57,8 @@ class Monitor:
 
     def end_at(self, x: Array, value: float) -> None:
         """Note the point where an attempt ended, unless that was its last step."""
-        if not self.points or self.points[-1] is not x:
+        new = not self.points or self.points[-1] is not x
+        if new and len(self.losses) != self.limit:  # It costs no further iteration.
             self.record(x, value)
 
     def on_sample(self, rows: int) -> Report:
