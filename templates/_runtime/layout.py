@@ -98,7 +98,7 @@ class Layout(Generic[P]):
 
     def params_in(self, flat: Array) -> P:
         """Return `Params` that take over a vector, which becomes read-only."""
-        flat.setflags(False)
+        flat.setflags(write=False)
         params: P = object.__new__(self.model.params)
         fields = params.__dict__
         for name, where, shape in self._places:
